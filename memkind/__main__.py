@@ -1,0 +1,5 @@
+import sys
+
+from memkind.cli import main
+
+sys.exit(main())
