@@ -4,7 +4,6 @@ from libc.errno cimport EFAULT, errno
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, strlen
-from posix.dlfcn cimport Dl_info, dladdr
 
 import os
 
@@ -14,6 +13,11 @@ cdef extern from "<link.h>" nogil:
         const char* dlpi_name
         unsigned long long dlpi_adds
     int dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*) noexcept nogil, void* state)
+
+cdef extern from "<dlfcn.h>" nogil:
+    ctypedef struct Dl_info:
+        const char* dli_fname
+    int dladdr(const void* address, Dl_info* info)
 
 cdef extern from "<sys/syscall.h>" nogil:
     long SYS_rt_sigprocmask
