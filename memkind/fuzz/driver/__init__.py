@@ -1,0 +1,21 @@
+"""A raw ctypes binding to HIP and CUDA, so that an oracle never depends on the code that it judges."""
+
+import ctypes
+import functools
+
+from memkind._core.loader import find_runtime
+
+from .base import Driver, DriverError, Graph, Kind, Pitched
+from .cuda import CudaDriver
+from .hip import HipDriver
+from .memory import Block, Memory
+
+__all__ = ["Block", "Driver", "DriverError", "Graph", "Kind", "Memory", "Pitched", "open_driver"]
+
+
+@functools.cache
+def open_driver() -> Driver:
+    """The runtime that memkind would use. Raises NoRuntimeError if there is none."""
+    platform, path = find_runtime()
+    library = ctypes.CDLL(path)
+    return HipDriver(library, path) if platform == "hip" else CudaDriver(library, path)

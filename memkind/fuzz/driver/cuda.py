@@ -1,0 +1,163 @@
+"""The driver's calls on CUDA. Needs only libcuda, and works in the primary contexts."""
+
+import ctypes
+from types import MappingProxyType
+
+from .base import Driver, Kind, Pitched
+
+_MAJOR, _MINOR = 1000, 10
+_HOST, _DEVICE, _UNIFIED = 1, 2, 4
+_ATTRIBUTES = (2, 8, 9)  # memory type, is managed, device ordinal
+
+# kind: (1D operation, destination's type, source's type)
+_KINDS = {
+    Kind.HOST_TO_HOST: ("memcpy", _HOST, _HOST),
+    Kind.HOST_TO_DEVICE: ("upload", _DEVICE, _HOST),
+    Kind.DEVICE_TO_HOST: ("download", _HOST, _DEVICE),
+    Kind.DEVICE_TO_DEVICE: ("device_copy", _DEVICE, _DEVICE),
+    Kind.DEFAULT: ("memcpy", _UNIFIED, _UNIFIED),
+}
+
+
+def _words(*values: int) -> "ctypes.Array[ctypes.c_size_t]":
+    """CUDA_MEMCPY2D and CUDA_MEMCPY3D pad every field to a word."""
+    return (ctypes.c_size_t * len(values))(*values)
+
+
+def _location(memory_type: int, address: int) -> tuple[int, int, int, int]:
+    """The fields: memory type, host address, device address, array."""
+    return (memory_type, address, 0, 0) if memory_type == _HOST else (memory_type, 0, address, 0)
+
+
+class CudaDriver(Driver):
+    platform = "cuda"
+    functions = MappingProxyType(
+        {
+            "init": "cuInit",
+            "version": "cuDriverGetVersion",
+            "device_count": "cuDeviceGetCount",
+            "get_device": "cuCtxGetDevice",
+            "get_context": "cuCtxGetCurrent",
+            "set_context": "cuCtxSetCurrent",
+            "primary_context": "cuDevicePrimaryCtxRetain",
+            "synchronize": "cuCtxSynchronize",
+            "stream_create": "cuStreamCreate",
+            "stream_destroy": "cuStreamDestroy_v2",
+            "stream_synchronize": "cuStreamSynchronize",
+            "launch_host_function": "cuLaunchHostFunc",
+            "capture_begin": "cuStreamBeginCapture_v2",
+            "capture_end": "cuStreamEndCapture",
+            "graph_instantiate": "cuGraphInstantiate_v2",
+            "graph_launch": "cuGraphLaunch",
+            "graph_destroy": "cuGraphDestroy",
+            "executable_destroy": "cuGraphExecDestroy",
+            "memset_async": "cuMemsetD8Async",
+            "memcpy": "cuMemcpy",
+            "memcpy_async": "cuMemcpyAsync",
+            "upload": "cuMemcpyHtoD_v2",
+            "upload_async": "cuMemcpyHtoDAsync_v2",
+            "download": "cuMemcpyDtoH_v2",
+            "download_async": "cuMemcpyDtoHAsync_v2",
+            "device_copy": "cuMemcpyDtoD_v2",
+            "device_copy_async": "cuMemcpyDtoDAsync_v2",
+            "memcpy2d": "cuMemcpy2DUnaligned_v2",
+            "memcpy2d_async": "cuMemcpy2DAsync_v2",
+            "memcpy3d": "cuMemcpy3D_v2",
+            "memcpy3d_async": "cuMemcpy3DAsync_v2",
+            "pointer_attributes": "cuPointerGetAttributes",
+            "register": "cuMemHostRegister_v2",
+            "unregister": "cuMemHostUnregister",
+            "device_alias": "cuMemHostGetDevicePointer_v2",
+            "allocate": "cuMemAlloc_v2",
+            "allocate_pinned": "cuMemHostAlloc",
+            "allocate_managed": "cuMemAllocManaged",
+            "allocate_pitched": "cuMemAllocPitch_v2",
+            "allocate_async": "cuMemAllocAsync",
+            "free": "cuMemFree_v2",
+            "free_pinned": "cuMemFreeHost",
+            "free_async": "cuMemFreeAsync",
+            "vmm_granularity": "cuMemGetAllocationGranularity",
+            "vmm_reserve": "cuMemAddressReserve",
+            "vmm_unreserve": "cuMemAddressFree",
+            "vmm_create": "cuMemCreate",
+            "vmm_release": "cuMemRelease",
+            "vmm_map": "cuMemMap",
+            "vmm_unmap": "cuMemUnmap",
+            "vmm_set_access": "cuMemSetAccess",
+        }
+    )
+
+    def __init__(self, library: ctypes.CDLL, path: str) -> None:
+        super().__init__(library, path)
+        major, rest = divmod(self.create("version"), _MAJOR)
+        self.version = (major, rest // _MINOR)
+        self._contexts: dict[int, int] = {}
+
+    def clear_error(self) -> int:
+        return 0  # the driver API keeps no last error
+
+    def get_device(self) -> int:
+        self._bind_thread()
+        return self.create("get_device")
+
+    def set_device(self, device: int) -> None:
+        if device not in self._contexts:
+            self._contexts[device] = self.create("primary_context", device)
+        self.call("set_context", self._contexts[device])
+
+    def _bind_thread(self) -> None:
+        """Give a new thread GPU 0, as HIP does."""
+        if not self.create("get_context"):
+            self.set_device(0)
+
+    def memcpy(self, dst: int, src: int, nbytes: int, kind: int, stream: int | None = None) -> int:
+        return self._copy(_KINDS[Kind(kind)][0], stream, dst, src, nbytes)
+
+    def memcpy2d(
+        self,
+        dst: int,
+        dst_pitch: int,
+        src: int,
+        src_pitch: int,
+        width: int,
+        height: int,
+        kind: int,
+        stream: int | None = None,
+    ) -> int:
+        _, dst_type, src_type = _KINDS[Kind(kind)]
+        source = (0, 0, *_location(src_type, src), src_pitch)
+        destination = (0, 0, *_location(dst_type, dst), dst_pitch)
+        return self._copy("memcpy2d", stream, _words(*source, *destination, width, height))
+
+    def memcpy3d(
+        self,
+        dst: Pitched,
+        src: Pitched,
+        width: int,
+        height: int,
+        depth: int,
+        kind: int,
+        stream: int | None = None,
+    ) -> int:
+        _, dst_type, src_type = _KINDS[Kind(kind)]
+        source = (*src.position, 0, *_location(src_type, src.address), 0, src.pitch, src.rows)
+        destination = (*dst.position, 0, *_location(dst_type, dst.address), 0, dst.pitch, dst.rows)
+        return self._copy("memcpy3d", stream, _words(*source, *destination, width, height, depth))
+
+    def _copy(self, operation: str, stream: int | None, *arguments: object) -> int:
+        self._bind_thread()
+        if stream is None:
+            return self.status(operation, *arguments)
+        return self.status(f"{operation}_async", *arguments, stream)
+
+    def classify(self, address: int) -> tuple[str, int | None]:
+        memory_type, is_managed, device = answers = [ctypes.c_int() for _ in _ATTRIBUTES]
+        questions = (ctypes.c_int * len(_ATTRIBUTES))(*_ATTRIBUTES)
+        self.call(
+            "pointer_attributes", len(answers), questions, _words(*map(ctypes.addressof, answers)), address
+        )
+        if is_managed.value:
+            return "managed", None
+        if memory_type.value == _DEVICE:
+            return "device", device.value
+        return "pinned" if memory_type.value == _HOST else "pageable", None

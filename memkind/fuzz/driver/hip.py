@@ -1,0 +1,154 @@
+"""The driver's calls on HIP 5.2 to 7.x."""
+
+import ctypes
+from types import MappingProxyType
+
+from .base import Driver, Pitched
+from .memory import Memory
+
+_MAJOR, _MINOR = 10_000_000, 100_000
+_FIRST_WORKING_VMM = (6, 2)
+_MEMORY_TYPES_5 = {0: "pinned", 1: "device", 4: "managed"}
+_MEMORY_TYPES_6 = {0: "pageable", 1: "pinned", 2: "device", 3: "managed"}
+
+
+class _Side(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_size_t) for name in ("array", "x", "y", "z", "address", "pitch", "xsize", "ysize")
+    )
+
+
+class Memcpy3DParms(ctypes.Structure):
+    _fields_ = (("src", _Side), ("dst", _Side), ("extent", ctypes.c_size_t * 3), ("kind", ctypes.c_int))
+
+    @classmethod
+    def of(cls, dst: Pitched, src: Pitched, extent: tuple[int, int, int], kind: int) -> "Memcpy3DParms":
+        sides = (
+            _Side(0, *side.position, side.address, side.pitch, side.xsize, side.rows) for side in (src, dst)
+        )
+        return cls(*sides, extent, kind)
+
+
+class _PointerAttributes(ctypes.Structure):
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("device", ctypes.c_int),
+        ("device_address", ctypes.c_void_p),
+        ("host_address", ctypes.c_void_p),
+        ("is_managed", ctypes.c_int),
+        ("flags", ctypes.c_uint),
+    )
+
+
+class HipDriver(Driver):
+    platform = "hip"
+    functions = MappingProxyType(
+        {
+            "init": "hipInit",
+            "version": "hipRuntimeGetVersion",
+            "last_error": "hipGetLastError",
+            "device_count": "hipGetDeviceCount",
+            "get_device": "hipGetDevice",
+            "set_device": "hipSetDevice",
+            "synchronize": "hipDeviceSynchronize",
+            "stream_create": "hipStreamCreateWithFlags",
+            "stream_destroy": "hipStreamDestroy",
+            "stream_synchronize": "hipStreamSynchronize",
+            "launch_host_function": "hipLaunchHostFunc",
+            "capture_begin": "hipStreamBeginCapture",
+            "capture_end": "hipStreamEndCapture",
+            "graph_instantiate": "hipGraphInstantiate",
+            "graph_launch": "hipGraphLaunch",
+            "graph_destroy": "hipGraphDestroy",
+            "executable_destroy": "hipGraphExecDestroy",
+            "memset_async": "hipMemsetAsync",
+            "memcpy": "hipMemcpy",
+            "memcpy_async": "hipMemcpyAsync",
+            "memcpy2d": "hipMemcpy2D",
+            "memcpy2d_async": "hipMemcpy2DAsync",
+            "memcpy3d": "hipMemcpy3D",
+            "memcpy3d_async": "hipMemcpy3DAsync",
+            "pointer_attributes": "hipPointerGetAttributes",
+            "register": "hipHostRegister",
+            "unregister": "hipHostUnregister",
+            "device_alias": "hipHostGetDevicePointer",
+            "allocate": "hipMalloc",
+            "allocate_pinned": "hipHostMalloc",
+            "allocate_managed": "hipMallocManaged",
+            "allocate_pitched": "hipMallocPitch",
+            "allocate_async": "hipMallocAsync",
+            "free": "hipFree",
+            "free_pinned": "hipHostFree",
+            "free_async": "hipFreeAsync",
+            "vmm_granularity": "hipMemGetAllocationGranularity",
+            "vmm_reserve": "hipMemAddressReserve",
+            "vmm_unreserve": "hipMemAddressFree",
+            "vmm_create": "hipMemCreate",
+            "vmm_release": "hipMemRelease",
+            "vmm_map": "hipMemMap",
+            "vmm_unmap": "hipMemUnmap",
+            "vmm_set_access": "hipMemSetAccess",
+        }
+    )
+
+    def __init__(self, library: ctypes.CDLL, path: str) -> None:
+        super().__init__(library, path)
+        major, rest = divmod(self.create("version"), _MAJOR)
+        self.version = (major, *divmod(rest, _MINOR))
+
+    def clear_error(self) -> int:
+        return self.status("last_error")
+
+    def get_device(self) -> int:
+        return self.create("get_device")
+
+    def set_device(self, device: int) -> None:
+        self.call("set_device", device)
+
+    def memcpy(self, dst: int, src: int, nbytes: int, kind: int, stream: int | None = None) -> int:
+        return self._copy("memcpy", stream, dst, src, nbytes, kind)
+
+    def memcpy2d(
+        self,
+        dst: int,
+        dst_pitch: int,
+        src: int,
+        src_pitch: int,
+        width: int,
+        height: int,
+        kind: int,
+        stream: int | None = None,
+    ) -> int:
+        return self._copy("memcpy2d", stream, dst, dst_pitch, src, src_pitch, width, height, kind)
+
+    def memcpy3d(
+        self,
+        dst: Pitched,
+        src: Pitched,
+        width: int,
+        height: int,
+        depth: int,
+        kind: int,
+        stream: int | None = None,
+    ) -> int:
+        parameters = Memcpy3DParms.of(dst, src, (width, height, depth), kind)
+        return self._copy("memcpy3d", stream, ctypes.byref(parameters))
+
+    def _copy(self, operation: str, stream: int | None, *arguments: object) -> int:
+        if stream is None:
+            return self.status(operation, *arguments)
+        return self.status(f"{operation}_async", *arguments, stream)
+
+    def classify(self, address: int) -> tuple[str, int | None]:
+        attributes = _PointerAttributes()
+        if self.status("pointer_attributes", ctypes.byref(attributes), address):
+            self.clear_error()  # HIP 5 answers for pageable memory with an error
+            return "pageable", None
+        names = _MEMORY_TYPES_5 if self.version < (6,) else _MEMORY_TYPES_6
+        name = names.get(attributes.type, f"type {attributes.type}")
+        return name, attributes.device if name == "device" else None
+
+    def _unsafe_to_try(self) -> dict[Memory, str]:
+        if self.version >= _FIRST_WORKING_VMM:
+            return {}
+        return dict.fromkeys((Memory.VMM, Memory.VMM_CHUNKS), "HIP before 6.2 cannot map virtual memory")

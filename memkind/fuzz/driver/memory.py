@@ -1,0 +1,241 @@
+"""Allocates every kind of memory, and reads and writes it without the copy calls under test."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import enum
+import mmap
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from .base import Driver
+
+Bytes = NDArray[np.uint8]
+
+_PORTABLE_AND_MAPPED = 3
+_ATTACH_GLOBAL = 1
+_PITCHED_ROW_BYTES = 512
+_PITCHED_ELEMENT_BYTES = 4
+_VMM_PINNED = _VMM_ON_DEVICE = 1
+_VMM_READ_WRITE = 3
+_HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
+
+
+class Memory(enum.Enum):
+    """The ways to come by an address."""
+
+    PAGEABLE = "pageable"
+    PINNED = "pinned"
+    REGISTERED = "registered"
+    REGISTERED_ALIAS = "registered_alias"  # registered, and named by its device address
+    PARTLY_REGISTERED = "partly_registered"  # only the middle half is registered
+    MANAGED = "managed"
+    DEVICE = "device"
+    PITCHED = "pitched"
+    POOL = "pool"
+    VMM = "vmm"
+    VMM_CHUNKS = "vmm_chunks"  # two mappings that meet in the middle
+
+    @property
+    def on_device(self) -> bool:
+        """Whether it belongs to one GPU, and is out of the CPU's reach."""
+        return self in (Memory.DEVICE, Memory.PITCHED, Memory.POOL, Memory.VMM, Memory.VMM_CHUNKS)
+
+
+def registered_part(nbytes: int) -> range:
+    """The offsets that are registered in a PARTLY_REGISTERED block."""
+    return range(nbytes // 4, nbytes - nbytes // 4)
+
+
+class Block:
+    """`nbytes` of memory at `address`. Pitched and VMM allocations may extend beyond it."""
+
+    def __init__(self, driver: Driver, memory: Memory, nbytes: int, device: int) -> None:
+        self.driver = driver
+        self.memory = memory
+        self.nbytes = nbytes
+        self.device = device
+        self.address = 0
+        self._host: Bytes | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    def __repr__(self) -> str:
+        return f"<Block of {self.nbytes} {self.memory.value} bytes at {self.address:#x}, GPU {self.device}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.free()
+
+    def free(self) -> None:
+        with self.driver.on_device(self.device):
+            self._cleanup.close()
+        self._host = None
+
+    def array(self) -> Bytes:
+        """A view of memory that the CPU can reach. For an alias, it is at the host address."""
+        if self._host is None:
+            raise TypeError(f"the CPU cannot reach {self}: use read() and write()")
+        return self._host
+
+    def read(self, offset: int = 0, nbytes: int | None = None) -> Bytes:
+        """The bytes as they are now. Waits for no pending work."""
+        nbytes = self.nbytes - offset if nbytes is None else nbytes
+        self._check_range(offset, nbytes)
+        if self._host is not None:
+            return self._host[offset : offset + nbytes].copy()
+        if self.driver.emulated:
+            from memkind.emulator import control
+
+            return np.frombuffer(control.read(self.address + offset, nbytes), np.uint8).copy()
+        data = np.empty(nbytes, np.uint8)
+        self._transfer(data.ctypes.data, self.address + offset, nbytes, _DEVICE_TO_HOST)
+        return data
+
+    def write(self, data: bytes | NDArray[np.generic], offset: int = 0) -> None:
+        """Store the bytes of `data`. Waits for no pending work."""
+        raw = np.frombuffer(data if isinstance(data, bytes) else data.tobytes(), np.uint8)
+        self._check_range(offset, raw.size)
+        if self._host is not None:
+            self._host[offset : offset + raw.size] = raw
+        elif self.driver.emulated:
+            from memkind.emulator import control
+
+            control.write(self.address + offset, raw.tobytes())
+        else:
+            self._transfer(self.address + offset, raw.ctypes.data, raw.size, _HOST_TO_DEVICE)
+
+    def _check_range(self, offset: int, nbytes: int) -> None:
+        if not 0 <= offset <= offset + nbytes <= self.nbytes:
+            raise ValueError(f"{nbytes} bytes at offset {offset} do not lie within {self}")
+
+    def _transfer(self, dst: int, src: int, nbytes: int, kind: int) -> None:
+        stream = self.driver.service_stream(self.device)
+        with self.driver.on_device(self.device):
+            self.driver.check("memcpy_async", self.driver.memcpy(dst, src, nbytes, kind, stream))
+            self.driver.synchronize_stream(stream)
+
+
+def allocate(driver: Driver, memory: Memory, nbytes: int, device: int) -> Block:
+    if nbytes < 1:
+        raise ValueError(f"nbytes is {nbytes}: a block needs at least one byte")
+    block = Block(driver, memory, nbytes, device)
+    with driver.on_device(device), contextlib.ExitStack() as cleanup:
+        block.address, block._host = _ALLOCATORS[memory](block, cleanup)
+        block._cleanup = cleanup.pop_all()
+    return block
+
+
+# An allocator returns the address and the CPU's view, and leaves on the stack what undoes its work.
+_Allocation = tuple[int, Bytes | None]
+
+
+def _fresh_pages(nbytes: int) -> Bytes:
+    """Pages of their own, so that no two registrations share one."""
+    return np.frombuffer(mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE), np.uint8)
+
+
+def _view(address: int, nbytes: int) -> Bytes:
+    return np.frombuffer(memoryview((ctypes.c_ubyte * nbytes).from_address(address)), np.uint8)
+
+
+def _pageable(block: Block, _: contextlib.ExitStack) -> _Allocation:
+    host = _fresh_pages(block.nbytes)
+    return host.ctypes.data, host
+
+
+def _registered(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    host = _fresh_pages(block.nbytes)
+    part = registered_part(block.nbytes) if block.memory is Memory.PARTLY_REGISTERED else range(block.nbytes)
+    start = host.ctypes.data + part.start
+    alias = block.driver.register(start, len(part))
+    cleanup.callback(block.driver.unregister, start)
+    return alias if block.memory is Memory.REGISTERED_ALIAS else host.ctypes.data, host
+
+
+def _pinned(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    address = block.driver.create("allocate_pinned", block.nbytes, _PORTABLE_AND_MAPPED)
+    cleanup.callback(block.driver.call, "free_pinned", address)
+    return address, _view(address, block.nbytes)
+
+
+def _managed(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    address = block.driver.create("allocate_managed", block.nbytes, _ATTACH_GLOBAL)
+    cleanup.callback(block.driver.call, "free", address)
+    return address, _view(address, block.nbytes)
+
+
+def _device(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    address = block.driver.create("allocate", block.nbytes)
+    cleanup.callback(block.driver.call, "free", address)
+    return address, None
+
+
+def _pitched(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    rows = -(-block.nbytes // _PITCHED_ROW_BYTES)
+    pitch = ctypes.byref(ctypes.c_size_t())
+    address = block.driver.create("allocate_pitched", pitch, _PITCHED_ROW_BYTES, rows, _PITCHED_ELEMENT_BYTES)
+    cleanup.callback(block.driver.call, "free", address)
+    return address, None
+
+
+def _pool(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    driver = block.driver
+    stream = driver.service_stream(block.device)  # ROCm 5.2 crashes on the null stream
+    address = driver.create("allocate_async", block.nbytes, stream)
+    cleanup.callback(driver.synchronize_stream, stream)
+    cleanup.callback(driver.call, "free_async", address, stream)
+    driver.synchronize_stream(stream)
+    return address, None
+
+
+class _VmmProperties(ctypes.Structure):
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("handle_types", ctypes.c_int),
+        ("location_type", ctypes.c_int),
+        ("device", ctypes.c_int),
+        ("unused", ctypes.c_size_t * 2),
+    )
+
+
+class _VmmAccess(ctypes.Structure):
+    _fields_ = (("location_type", ctypes.c_int), ("device", ctypes.c_int), ("flags", ctypes.c_int))
+
+
+def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    driver, chunks = block.driver, 2 if block.memory is Memory.VMM_CHUNKS else 1
+    properties = ctypes.byref(_VmmProperties(_VMM_PINNED, 0, _VMM_ON_DEVICE, block.device))
+    access = ctypes.byref(_VmmAccess(_VMM_ON_DEVICE, block.device, _VMM_READ_WRITE))
+    granule = driver.create("vmm_granularity", properties, 0)
+    chunk_bytes = -(-block.nbytes // (chunks * granule)) * granule
+    base = driver.create("vmm_reserve", chunks * chunk_bytes, 0, 0, 0)
+    cleanup.callback(driver.call, "vmm_unreserve", base, chunks * chunk_bytes)
+    for start in range(base, base + chunks * chunk_bytes, chunk_bytes):
+        handle = driver.create("vmm_create", chunk_bytes, properties, 0)
+        cleanup.callback(driver.call, "vmm_release", handle)
+        driver.call("vmm_map", start, chunk_bytes, 0, handle, 0)
+        cleanup.callback(driver.call, "vmm_unmap", start, chunk_bytes)
+        driver.call("vmm_set_access", start, chunk_bytes, access, 1)
+    return base if chunks == 1 else base + chunk_bytes - block.nbytes // 2, None
+
+
+_ALLOCATORS: dict[Memory, Callable[[Block, contextlib.ExitStack], _Allocation]] = {
+    Memory.PAGEABLE: _pageable,
+    Memory.PINNED: _pinned,
+    Memory.REGISTERED: _registered,
+    Memory.REGISTERED_ALIAS: _registered,
+    Memory.PARTLY_REGISTERED: _registered,
+    Memory.MANAGED: _managed,
+    Memory.DEVICE: _device,
+    Memory.PITCHED: _pitched,
+    Memory.POOL: _pool,
+    Memory.VMM: _vmm,
+    Memory.VMM_CHUNKS: _vmm,
+}
