@@ -1,9 +1,12 @@
 """Builds the compiled parts. Everything else is declared in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+
+AGENT = Path("memkind/emulator/agent")
 
 core = [
     Extension(
@@ -15,4 +18,22 @@ core = [
     for source in sorted(Path("memkind/_core").glob("*.pyx"))
 ]
 
-setup(ext_modules=cythonize(core, build_dir="build", language_level=3))
+# Not a Python module: a plain shared library that the emulator loads in place of ROCm's HSA runtime.
+agent = Extension(
+    "memkind.emulator._agent",
+    [str(AGENT / "agent.cpp")],
+    depends=sorted(map(str, AGENT.iterdir())),
+    language="c++",
+    extra_compile_args=["-std=c++17", "-O1", "-g0", "-fvisibility=hidden", "-pthread"],
+    extra_link_args=[
+        "-pthread",
+        "-Wl,-soname,libhsa-runtime64.so.1",
+        f"-Wl,--version-script={AGENT / 'exports.map'}",
+    ],
+    libraries=["dl"],
+)
+
+setup(
+    ext_modules=[agent, *cythonize(core, build_dir="build", language_level=3)],
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

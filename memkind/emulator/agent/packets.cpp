@@ -1,0 +1,71 @@
+#include "packets.hpp"
+
+#include "blit_kernels.hpp"
+#include "ledger.hpp"
+#include "report.hpp"
+
+namespace emulator {
+namespace {
+
+constexpr u8 kBarrierValueFormat = 2;
+
+struct DispatchPacket {
+  u16 header, setup, workgroup[3], reserved;
+  Dim3 grid;
+  u32 private_bytes, group_bytes;
+  const Kernel* kernel;
+  Address arguments;
+};
+
+struct BarrierAndPacket {
+  u64 header;
+  Signal* dependencies[5];
+};
+
+struct BarrierValuePacket {
+  u64 header;
+  Signal* signal;
+  i64 operand, mask;
+  Comparison comparison;
+};
+
+Work dispatch(const DispatchPacket& packet, Agent gpu, Signal* completion) {
+  const KernelModel model = model_of(*packet.kernel);
+  ++ledger().of(gpu).kernels;
+  Work work = Work::after(nullptr, 0, completion);
+  work.run = [=, kernel = *packet.kernel] {
+    trace("GPU %u: kernel %s", gpu.gpu(), kernel.name.c_str());
+    Dispatch call(gpu, kernel, packet.arguments, packet.grid);
+    return model(call);
+  };
+  return work;
+}
+
+Work barrier_on_value(const BarrierValuePacket& packet, Signal* completion) {
+  Work work = Work::after(nullptr, 0, completion);
+  if (!packet.signal) return work;
+  const Condition condition{packet.signal->self, packet.comparison, packet.operand, packet.mask};
+  if (packet.signal->exposed) {
+    work.run = [condition] { return condition.holds(); };
+  } else {
+    work.dependencies.push_back(condition);
+  }
+  return work;
+}
+
+}  // namespace
+
+Work decode(const Packet& packet, Agent gpu) {
+  if (packet.type == Packet::kKernelDispatch)
+    return dispatch(load<DispatchPacket>(&packet), gpu, packet.completion);
+  if (packet.type == Packet::kBarrierAnd) {
+    const auto barrier = load<BarrierAndPacket>(&packet);
+    return Work::after(barrier.dependencies, std::size(barrier.dependencies), packet.completion);
+  }
+  if (packet.type == Packet::kVendor && packet.vendor_format == kBarrierValueFormat) {
+    return barrier_on_value(load<BarrierValuePacket>(&packet), packet.completion);
+  }
+  not_modelled("queue packet of type %u, format %u", packet.type, packet.vendor_format);
+}
+
+}  // namespace emulator

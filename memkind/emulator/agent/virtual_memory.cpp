@@ -1,0 +1,175 @@
+// Virtual memory management: addresses and memory are obtained apart, then mapped to each other.
+#include <algorithm>
+
+#include "address_space.hpp"
+#include "lock.hpp"
+#include "managed.hpp"
+#include "report.hpp"
+
+namespace emulator {
+namespace {
+
+constexpr u64 kReserveUnregistered = 1;  // plain host pages; ROCm 7 makes managed memory from them
+
+struct Reservation {
+  u64 size;
+  std::unique_ptr<Pages> pages;
+};
+
+struct AccessRule {
+  Permission permission;
+  Agent agent;
+};
+
+struct VirtualMemory {
+  std::map<Address, Reservation> reservations;
+  std::multimap<const Storage*, std::shared_ptr<Storage>> handles;  // one entry for each reference
+};
+
+VirtualMemory& virtual_memory() { return immortal<VirtualMemory>(); }
+
+bool is_reserved(Address address, u64 size) {
+  const auto next = virtual_memory().reservations.upper_bound(address);
+  if (next == virtual_memory().reservations.begin()) return false;
+  const auto& [start, reservation] = *std::prev(next);
+  return size <= reservation.size && address - start <= reservation.size - size;
+}
+
+// The mappings that make up exactly this range; none if it has a gap or splits one.
+std::vector<Region*> mappings_of(Address address, u64 size) {
+  std::vector<Region*> mappings;
+  for (const Address end = address + size; address != end; address += mappings.back()->size) {
+    Region* region = address_space().at(address);
+    if (!region || region->origin != Region::kMapped || region->address != address) return {};
+    if (region->size > end - address) return {};
+    mappings.push_back(region);
+  }
+  return mappings;
+}
+
+bool show_to_cpu(const Region& region) {
+  // With an old size of zero, mremap maps the same shared pages a second time.
+  return mremap(to_pointer(region.bytes), 0, region.size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                to_pointer(region.address)) != MAP_FAILED;
+}
+
+Status apply(AccessRule rule, Region& region) {
+  const bool allows = rule.permission != kNoAccess;
+  if (allows && !region.pool.reachable_by(rule.agent)) return Status::error;
+  if (rule.agent.is_cpu() &&
+      !(allows ? show_to_cpu(region) : make_inaccessible(region.address, region.size))) {
+    return Status::out_of_resources;
+  }
+  const AgentSet agent = rule.agent.bit();
+  region.readers = rule.permission & kRead ? region.readers | agent : region.readers & ~agent;
+  region.writers = rule.permission & kWrite ? region.writers | agent : region.writers & ~agent;
+  return Status::success;
+}
+
+}  // namespace
+
+EXPORT Status hsa_amd_vmem_address_reserve_align(Address* out, u64 size, Address /*hint*/, u64 alignment,
+                                                 u64 flags) {
+  alignment = std::max(alignment, kPageBytes);
+  if (size == 0 || !out || size + alignment < size) return Status::invalid_argument;
+  auto pages =
+      Pages::map(size + alignment, flags & kReserveUnregistered ? Pages::kMemory : Pages::kAddressesOnly);
+  if (!pages) return Status::out_of_resources;
+  Lock lock;
+  *out = round_up(pages->start(), alignment);
+  forget_managed(pages->start(), size + alignment);
+  virtual_memory().reservations[*out] = {size, std::move(pages)};
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_address_reserve(Address* out, u64 size, Address hint, u64 flags) {
+  return hsa_amd_vmem_address_reserve_align(out, size, hint, kPageBytes, flags);
+}
+
+EXPORT Status hsa_amd_vmem_address_free(Address address, u64 size) {
+  Lock lock;
+  const auto found = virtual_memory().reservations.find(address);
+  if (found == virtual_memory().reservations.end()) return Status::invalid_allocation;
+  if (found->second.size != size) return Status::invalid_argument;
+  if (address_space().overlaps(address, size)) return Status::resource_free;
+  forget_managed(address, size);
+  virtual_memory().reservations.erase(found);
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_handle_create(Pool pool, u64 size, u32 /*type*/, u64 /*flags*/,
+                                         const Storage** out) {
+  if (size == 0 || size % kPageBytes != 0 || !out) return Status::invalid_argument;
+  if (!pool.allocates()) return Status::invalid_region;
+  Lock lock;
+  const auto storage = Storage::allocate(pool, size, Pages::kMemoryToAlias);
+  if (!storage) return Status::out_of_resources;
+  *out = virtual_memory().handles.emplace(storage.get(), storage)->first;
+  trace("allocate %lu bytes of %s memory to map", size, pool.owner().name().c_str());
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_retain_alloc_handle(const Storage** out, Address address) {
+  Lock lock;
+  const Region* region = address_space().at(address);
+  if (!region || region->origin != Region::kMapped) return Status::invalid_allocation;
+  *out = virtual_memory().handles.emplace(region->storage.get(), region->storage)->first;
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_handle_release(const Storage* handle) {
+  Lock lock;
+  const auto found = virtual_memory().handles.find(handle);
+  if (found == virtual_memory().handles.end()) return Status::invalid_allocation;
+  virtual_memory().handles.erase(found);
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_map(Address address, u64 size, u64 offset, const Storage* handle, u64 /*flags*/) {
+  Lock lock;
+  const auto found = virtual_memory().handles.find(handle);
+  if (found == virtual_memory().handles.end()) return Status::invalid_argument;
+  if (size == 0 || (address | size | offset) % kPageBytes != 0) return Status::invalid_argument;
+  if (size > handle->size || offset > handle->size - size) return Status::invalid_argument;
+  if (!is_reserved(address, size) || address_space().overlaps(address, size)) return Status::invalid_argument;
+  const Address bytes = handle->pages->start() + offset;
+  address_space().add({Region::kMapped, handle->pool, address, bytes, size, 0, 0, found->second, nullptr});
+  trace("map %lu bytes at %#lx", size, address);
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_unmap(Address address, u64 size) {
+  Lock lock;
+  const auto mappings = mappings_of(address, size);
+  if (mappings.empty()) return Status::invalid_allocation;
+  if (!make_inaccessible(address, size)) return Status::out_of_resources;
+  for (const Region* region : mappings) address_space().remove(region->address);
+  trace("unmap %lu bytes at %#lx", size, address);
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_set_access(Address address, u64 size, const AccessRule* rules, u64 count) {
+  if (!rules || count == 0) return Status::invalid_argument;
+  Lock lock;
+  const auto mappings = mappings_of(address, size);
+  if (mappings.empty()) return Status::invalid_allocation;
+  for (const AccessRule* rule = rules; rule != rules + count; ++rule) {
+    if (!rule->agent.exists()) return Status::invalid_agent;
+    for (Region* region : mappings) {
+      if (Status status = apply(*rule, *region); status != Status::success) return status;
+    }
+  }
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_get_access(Address address, u32* out, Agent agent) {
+  if (!agent.exists()) return Status::invalid_agent;
+  Lock lock;
+  const Region* region = address_space().at(address);
+  if (!region || region->origin != Region::kMapped) return Status::invalid_allocation;
+  *out = (region->readers & agent.bit() ? kRead : kNoAccess) |
+         (region->writers & agent.bit() ? kWrite : kNoAccess);
+  return Status::success;
+}
+
+}  // namespace emulator
