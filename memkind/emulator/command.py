@@ -1,0 +1,94 @@
+"""`memkind emulate`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from memkind.cli import COULD_NOT_RUN
+from memkind.emulator import cache
+from memkind.emulator.errors import EmulatorError
+from memkind.emulator.launch import prepare
+from memkind.emulator.machine import DEFAULT_ARCHITECTURE, MAX_GPUS, Machine
+from memkind.emulator.releases import CATALOGUE
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def _gpus(text: str) -> tuple[str, ...]:
+    if text.isdecimal():
+        if int(text) > MAX_GPUS:
+            raise argparse.ArgumentTypeError(f"{text} is too many; give at most {MAX_GPUS}")
+        return (DEFAULT_ARCHITECTURE,) * int(text)
+    try:
+        return Machine(tuple(text.split(","))).gpus
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="memkind emulate",
+        usage="%(prog)s [options] RELEASE [python arguments]",
+        description="Run Python on an unmodified ROCm runtime, with no GPU.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--list", action="store_true", help="show the releases and exit")
+    add(
+        "--gpus",
+        type=_gpus,
+        default=Machine().gpus,
+        metavar="ARCH,ARCH|N",
+        help=f"each GPU's architecture, or a number of {DEFAULT_ARCHITECTURE} (default: 2)",
+    )
+    add("--no-peer-access", action="store_true", help="GPUs cannot reach each other's memory")
+    add("--no-hmm", action="store_true", help="no heterogeneous memory management")
+    add("--xnack", action="store_true", help="GPUs retry page faults, and so reach pageable memory")
+    add("--large-bar", action="store_true", help="the CPU can reach device memory")
+    add("--hold", action="store_true", help="run queued work only when it is waited for")
+    add("--trace", action="store_true", help="log allocations, transfers and kernels to stderr")
+    add(
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="RELEASE ...",
+        help="a version from --list, or the path of a ROCm install or libamdhip64; then Python's arguments",
+    )
+    return parser
+
+
+def _print_releases() -> None:
+    for release in CATALOGUE.values():
+        source = f"{release.source} (rolling)" if release.rolling else release.source
+        print(f"{release.version}  {source:30} {'cached' if release.folder.is_dir() else 'not fetched'}")
+    print(f"\nCache: {cache.root()}")
+
+
+def main(argv: Sequence[str]) -> int:
+    """Becomes the emulated Python, so signals and the exit status are its own."""
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if options.list:
+        _print_releases()
+        return 0
+    if not options.command:
+        parser.error("give a RELEASE; --list shows them")
+    release, *python_arguments = options.command
+    machine = Machine(
+        gpus=options.gpus,
+        peer_access=not options.no_peer_access,
+        hmm=not options.no_hmm,
+        xnack=options.xnack,
+        large_bar=options.large_bar,
+        hold=options.hold,
+        trace=options.trace,
+    )
+    try:
+        launch = prepare(release, machine)
+        os.execve(launch.python[0], [*launch.python, *python_arguments], launch.env)
+    except (EmulatorError, OSError) as error:
+        print(f"memkind emulate: {error}", file=sys.stderr)
+        return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return _INTERRUPTED
