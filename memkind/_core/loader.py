@@ -107,6 +107,13 @@ def load(platform: str, candidates: list[str]) -> str:
     raise NoRuntimeError("".join(f"\n  {failure}" for failure in failures))
 
 
+def load_cuda_driver() -> bool:
+    try:
+        return bool(load("cuda", [CUDA_NAME]))
+    except NoRuntimeError:
+        return False
+
+
 def find_runtime() -> tuple[str, str]:
     """(platform, path) of the runtime to use. Loads it if need be, but does not initialise it."""
     loaded = loaded_runtimes()

@@ -1,0 +1,3 @@
+from memkind._core.backend import Runtime
+
+def default_runtime() -> Runtime: ...
