@@ -1,0 +1,54 @@
+"""These tests need a runtime in this process. tests/test_releases.py runs them on each emulated release."""
+
+import contextlib
+
+import pytest
+from routes import FORCED, tuned
+
+import memkind
+from memkind.fuzz.driver import open_driver
+
+
+@pytest.fixture(scope="session")
+def driver():
+    return open_driver()
+
+
+@pytest.fixture(params=FORCED)
+def tuning(request):
+    """Runs a test once for each way of forcing a route."""
+    with tuned(**FORCED[request.param]):
+        yield request.param
+
+
+@pytest.fixture
+def allocate(driver):
+    """Allocates blocks that are freed after the test."""
+    with contextlib.ExitStack() as blocks:
+
+        def allocate(memory, nbytes, device=0):
+            if memory not in driver.memories():
+                pytest.skip(f"no {memory.value} memory here: {driver.unavailable[memory]}")
+            if device >= driver.device_count:
+                pytest.skip("needs a second GPU")
+            return blocks.enter_context(driver.allocate(memory, nbytes, device))
+
+        yield allocate
+        memkind.synchronize()
+
+
+@pytest.fixture
+def stream(driver):
+    """A non-blocking stream of GPU 0."""
+    with driver.stream() as handle:
+        yield handle
+
+
+@pytest.fixture
+def control(driver):
+    """The emulator's controls."""
+    if not driver.emulated:
+        pytest.skip("needs the emulator")
+    from memkind.emulator import control
+
+    return control
