@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from memkind.emulator.errors import EmulatorError
 
 CACHE_VARIABLE = "MEMKIND_CACHE_DIR"
+_SILENT_WAIT_SECONDS = 2
 
 
 def root() -> Path:
@@ -29,12 +32,26 @@ def ensure(entry: Path, fill: Callable[[Path, Path], None]) -> Path:
     return entry
 
 
-def _create(entry: Path, fill: Callable[[Path, Path], None]) -> None:
-    from filelock import FileLock
+@contextmanager
+def _locked(entry: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
 
+    lock = FileLock(entry.with_name(f".{entry.name}.lock"))
+    try:
+        lock.acquire(timeout=_SILENT_WAIT_SECONDS)
+    except Timeout:
+        print(f"Waiting for another process to finish {entry}", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _create(entry: Path, fill: Callable[[Path, Path], None]) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
     partial = f".{entry.name}.partial-"
-    with FileLock(entry.with_name(f".{entry.name}.lock")):
+    with _locked(entry):
         if entry.is_dir():
             return
         for abandoned in entry.parent.glob(f"{partial}*"):

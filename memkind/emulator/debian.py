@@ -29,6 +29,7 @@ _APT_SETTINGS = """\
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
+#clear AptCli::Hooks;
 #clear APT::Architectures;
 APT::Default-Release "{suite}";
 APT::Install-Recommends "false";
@@ -84,6 +85,9 @@ def _archive() -> str:
             f"apt's sources name no Debian mirror. Set {MIRROR_VARIABLE} to one, and install "
             "debian-archive-keyring; or use a release from conda-forge."
         )
+    mirror = re.sub(
+        r"(^|\s)file:", r"\1copy:", mirror
+    )  # with file:, apt would leave the packages where they are
     return mirror if mirror.startswith("[") else f"[signed-by={_KEYRING}] {mirror}"
 
 

@@ -37,7 +37,8 @@ def _glibc_version(loader: Path) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
-def _find_library(path: Path) -> Path:
+def find_library(path: Path) -> Path:
+    """The libamdhip64 that `path` is, or has in one of the usual folders."""
     candidates = [path]
     if path.is_dir():
         candidates = [file for part in _LIBRARY_FOLDERS for file in sorted(path.glob(f"{part}/{HIP_NAME}*"))]
@@ -54,7 +55,7 @@ def _find_library(path: Path) -> Path:
 
 def inspect(path: Path) -> Installation:
     """The installation at `path`, which is its top folder or its libamdhip64."""
-    library = _find_library(path)
+    library = find_library(path)
     loader, glibc = _HOST_LOADER, _glibc_version(_HOST_LOADER)
     folders = [library.parent]
     for top in library.parents:

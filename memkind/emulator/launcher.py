@@ -5,7 +5,7 @@ script in it: Python's children then start the same way. It borrows the real env
 
     bin/pythonX.Y   starts Python through the release's loader, with the agent preloaded
     bin/run         does the same for any executable
-    lib/            the agent, and the release's libamdhip64 under its plain name
+    lib/            the agent, any stand-ins, and the release's libamdhip64 under its plain name
 """
 
 import hashlib
@@ -18,12 +18,13 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from memkind.emulator import cache
+from memkind.emulator import cache, stand_ins
 from memkind.emulator.errors import EmulatorError
 from memkind.emulator.installation import HIP_NAME, Installation
 
 AGENT_NAME = "libhsa-runtime64.so.1"
 SECOND_AGENT_NAME = "libhsa-runtime64.so.2"  # for a second runtime that brings its own HSA library
+_STAND_INS_NAME = "libmemkind-stand-ins.so"
 _DIGEST_LENGTH = 16
 _EXECUTABLE = 0o755
 
@@ -70,7 +71,7 @@ def _borrow_environment() -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _text_files(launcher: Launcher, installation: Installation) -> dict[Path, str]:
+def _text_files(launcher: Launcher, installation: Installation, preload: list[str]) -> dict[Path, str]:
     folders = (launcher.agent.parent, *installation.folders)
     for folder in folders:
         if {":", ";", "$"} & set(str(folder)):
@@ -78,7 +79,7 @@ def _text_files(launcher: Launcher, installation: Installation) -> dict[Path, st
     words = {
         "loader": installation.loader,
         "folders": ":".join(map(str, folders)),
-        "preload": AGENT_NAME,
+        "preload": ":".join(preload),
         "script": launcher.python,
         "python": _real_python(),
     }
@@ -94,27 +95,38 @@ def _text_files(launcher: Launcher, installation: Installation) -> dict[Path, st
     }
 
 
+def _write(draft: Launcher, final: Launcher, installation: Installation, agent: bytes) -> None:
+    """Fills `draft` with files that will work once it has become `final`."""
+    libraries = draft.agent.parent
+    libraries.mkdir()
+    draft.agent.write_bytes(agent)
+    draft.agent.with_suffix("").symlink_to(AGENT_NAME)
+    # A link here would move the library's $ORIGIN, so its own folder answers to the name if it can.
+    if installation.library.with_name(HIP_NAME).resolve() != installation.library:
+        (libraries / HIP_NAME).symlink_to(installation.library)
+    preload = [AGENT_NAME]
+    if stand_ins.build(installation.library, draft.agent, libraries / _STAND_INS_NAME):
+        preload.append(_STAND_INS_NAME)
+    for final_path, text in _text_files(final, installation, preload).items():
+        path = draft.folder / final_path.relative_to(final.folder)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(os.fsencode(text))
+    draft.python.chmod(_EXECUTABLE)
+    draft.run.chmod(_EXECUTABLE)
+
+
 def create(installation: Installation) -> Launcher:
     """The launcher for this Python environment, this build of the agent and `installation`."""
     agent = _built_agent().read_bytes()
     launchers = cache.root() / "launchers"
-    recipe = (installation, _text_files(Launcher(launchers), installation))
+    library = installation.library.stat()
+    recipe = (
+        installation,
+        library.st_size,
+        library.st_mtime_ns,
+        _text_files(Launcher(launchers), installation, []),
+    )
     digest = hashlib.sha256(agent + os.fsencode(repr(recipe))).hexdigest()[:_DIGEST_LENGTH]
     launcher = Launcher(launchers / digest)
-
-    def fill(folder: Path, _scratch: Path) -> None:
-        for final_path, text in _text_files(launcher, installation).items():
-            path = folder / final_path.relative_to(launcher.folder)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(os.fsencode(text))
-        draft = Launcher(folder)
-        draft.python.chmod(_EXECUTABLE)
-        draft.run.chmod(_EXECUTABLE)
-        draft.agent.write_bytes(agent)
-        draft.agent.with_suffix("").symlink_to(AGENT_NAME)
-        # A link here would move the library's $ORIGIN, so its own folder answers to the name if it can.
-        if installation.library.with_name(HIP_NAME).resolve() != installation.library:
-            draft.agent.with_name(HIP_NAME).symlink_to(installation.library)
-
-    cache.ensure(launcher.folder, fill)
+    cache.ensure(launcher.folder, lambda folder, _: _write(Launcher(folder), launcher, installation, agent))
     return launcher

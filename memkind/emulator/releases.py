@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from memkind.emulator import cache, debian
+from memkind.emulator import cache, debian, installation
 from memkind.emulator.progress import reporting
 
 
@@ -39,6 +39,7 @@ class Release:
                 from memkind.emulator import conda  # py-rattler is slow to import
 
                 conda.fetch(self.version, folder, scratch, report)
+        installation.find_library(folder)  # raises, so that an unusable download is not kept
 
 
 CATALOGUE = {

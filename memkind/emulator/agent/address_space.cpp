@@ -61,7 +61,8 @@ Span AddressSpace::translate(Agent gpu, Address address, u64 size, Permission ne
   if (limit <= address)
     memory_fault(gpu.gpu(), address, "the page is not mapped: pageable, freed or unlocked");
   const Address end = std::min(limit, page_end(address + size));
-  if (!is_mapped(address, end - address)) memory_fault(gpu.gpu(), address, "the page is not mapped: freed");
+  if (!cpu_can(kRead, address, end - address))
+    memory_fault(gpu.gpu(), address, "the page is not mapped: freed or only reserved");
   return {page_start(address), end, page_start(address)};
 }
 

@@ -1,10 +1,6 @@
 #include "engine.hpp"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 namespace emulator {
 
@@ -58,19 +54,8 @@ std::string Engine::read(Address source, u64 size) {
 
 namespace {
 
-// Asks the kernel, so that a bad address is an error and not a crash.
-bool is_readable(Address address, u64 size) {
-  if (!is_mapped(address, size)) return false;
-  char bytes[2];
-  const iovec into{bytes, sizeof bytes},
-      ends[] = {{to_pointer(address), 1}, {to_pointer(address + size - 1), 1}};
-  const ssize_t count = process_vm_readv(getpid(), &into, 1, ends, std::size(ends), 0);
-  const bool call_forbidden = count < 0 && errno != EFAULT;  // as in some containers
-  return count == sizeof bytes || call_forbidden;
-}
-
 // Where the bytes of a range are, piece by piece.
-std::optional<std::vector<Span>> locate(Address address, u64 size) {
+std::optional<std::vector<Span>> locate(Address address, u64 size, Permission need) {
   const Address end = address + size;
   if (end < address) return std::nullopt;
   std::vector<Span> spans;
@@ -79,7 +64,7 @@ std::optional<std::vector<Span>> locate(Address address, u64 size) {
     if (const Region* region = address_space().on_page(address)) {
       span.end = std::min(end, page_end(region->address + region->size));
       span.bytes = region->bytes + (address - region->address);
-    } else if (!spans.empty() || !is_readable(address, size)) {
+    } else if (!spans.empty() || !cpu_can(need, address, size)) {
       return std::nullopt;
     }
     spans.push_back(span);
@@ -91,7 +76,7 @@ std::optional<std::vector<Span>> locate(Address address, u64 size) {
 }  // namespace
 
 bool copy_ignoring_access(Address destination, Address source, u64 size) {
-  const auto targets = locate(destination, size), origins = locate(source, size);
+  const auto targets = locate(destination, size, kWrite), origins = locate(source, size, kRead);
   if (!targets || !origins) return false;
   auto to = targets->begin(), from = origins->begin();
   while (to != targets->end()) {

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "hsa.hpp"
@@ -19,6 +22,19 @@ inline char* to_pointer(Address address) { return reinterpret_cast<char*>(addres
 // Whether the process has every page of the range, whatever its protection.
 inline bool is_mapped(Address address, u64 size) {
   return msync(to_pointer(page_start(address)), address - page_start(address) + size, MS_ASYNC) == 0;
+}
+
+// Tries the range's first and last byte through the kernel, so that a bad address is no crash.
+inline bool cpu_can(Permission need, Address address, u64 size) {
+  if (!is_mapped(address, size)) return false;
+  char bytes[2];
+  const iovec buffer{bytes, sizeof bytes};
+  const iovec ends[] = {{to_pointer(address), 1}, {to_pointer(address + size - 1), 1}};
+  ssize_t count = process_vm_readv(getpid(), &buffer, 1, ends, std::size(ends), 0);
+  if (count == sizeof bytes && need == kWrite)
+    count = process_vm_writev(getpid(), &buffer, 1, ends, std::size(ends), 0);
+  const bool call_forbidden = count < 0 && errno != EFAULT;  // as in some containers
+  return count == sizeof bytes || call_forbidden;
 }
 
 // Makes a range unreachable, and keeps its addresses.

@@ -75,8 +75,9 @@ void Scheduler::advance() {
   handlers().notify();
 }
 
-bool Scheduler::release_dependencies(std::vector<const Signal*> wanted) {
-  std::unordered_set<const Signal*> needed(wanted.begin(), wanted.end());
+bool Scheduler::spread_release(const Signal* wanted) {
+  std::unordered_set<const Signal*> needed;
+  if (wanted) needed.insert(wanted);
   bool any_released = false;
   for (size_t known = ~size_t{0};
        known != needed.size();) {  // a dependency can be submitted after its dependant
@@ -94,13 +95,13 @@ bool Scheduler::release_dependencies(std::vector<const Signal*> wanted) {
   return any_released;
 }
 
-bool Scheduler::release(const Signal& signal) { return release_dependencies({&signal}); }
+bool Scheduler::release(const Signal& signal) { return spread_release(&signal); }
 
 void Scheduler::release_oldest(const Queue& queue) {
   const auto oldest =
       std::find_if(work_.begin(), work_.end(), [&](const Work& work) { return work.queue == &queue; });
   if (oldest != work_.end()) oldest->released = true;
-  release_dependencies({});
+  spread_release(nullptr);
 }
 
 void Scheduler::cancel(const Queue& queue) {

@@ -51,7 +51,8 @@ class Scheduler {
   u64 pending() const;
 
  private:
-  bool release_dependencies(std::vector<const Signal*> wanted);
+  // Releases the work that completes `wanted`, if given, and all that released work waits for.
+  bool spread_release(const Signal* wanted);
   bool try_to_finish(Work& work);
   bool run_ready_work();
 
