@@ -233,8 +233,6 @@ def test_waiting_for_the_wrong_stream_releases_nothing():
         hip.hipStreamSynchronize(streams[-1])
         assert [control.read(target, SIZE) == data for target in targets] == [False] * 5 + [True]
     assert all(control.read(target, SIZE) == data for target in targets)
-    for stream in streams:
-        hip.hipStreamDestroy(stream)
 
 
 def test_held_work_that_fills_the_queue_still_finishes(stream):
