@@ -7,7 +7,7 @@ import emulated
 import pytest
 
 INSIDE = Path(__file__).parent / "inside"
-PRELUDE = "from rocm import *\nfrom memkind.emulator import control\n"
+PRELUDE = "from calls import *\nfrom memkind.emulator import control\n"
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def inside():
 
 @pytest.fixture
 def program(inside):
-    """Runs source code that uses inside/rocm.py."""
+    """Runs source code that uses inside/calls.py."""
 
     def run(source, release="6.3.3", env=None, **options):
         arguments = ["-c", PRELUDE + textwrap.dedent(source)]

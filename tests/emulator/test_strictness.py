@@ -119,12 +119,12 @@ def test_copies_can_be_made_to_fail(succeeds):
     [
         ("hip.hipIpcGetMemHandle((c_int * 16)(), device(PAGE))", "the HSA call hsa_amd_ipc_memory_create"),
         ("hsa.get('hsa_agent_get_info', agents()[1], 0xBEEF)", "hsa_agent_get_info, attribute 0xbeef"),
-        ("launch('saxpy', 'ppi')", "the kernel saxpy"),
-        ("launch('__amd_rocclr_copyBuffer', 'ppi')", "__amd_rocclr_copyBuffer with the signature ppi"),
+        ("launch('saxpy', 'float*')", "the kernel saxpy"),
+        ("launch('__amd_rocclr_copyBuffer', 'int*, int')", "__amd_rocclr_copyBuffer with the signature pi"),
     ],
 )
 def test_what_is_not_modelled_stops_and_is_named(program, source, named):
-    result = program(f"from kernels import launch; {source}")
+    result = program(source)
     assert result.returncode == NOT_MODELLED_STATUS, result.stderr
     assert named in result.stderr
     assert "not a fault in ROCm" in result.stderr

@@ -6,14 +6,14 @@ import random
 import threading
 from ctypes import byref, c_float, c_int, c_size_t
 
+import calls
 import pytest
-import rocm
-from rocm import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, PAGE, RELEASE, hip, hsa
+from calls import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, PAGE, RELEASE, hip, hsa
 
 from memkind.emulator import control
 
 SIZE = 64 * PAGE
-HOST_MEMORY = [rocm.pageable, rocm.pinned, rocm.registered, rocm.managed]
+HOST_MEMORY = [calls.pageable, calls.pinned, calls.registered, calls.managed]
 ZEROS = bytes(SIZE)
 generator = random.Random(0)
 
@@ -34,13 +34,13 @@ def idle():
 
 @pytest.fixture
 def stream():
-    return rocm.stream()
+    return calls.stream()
 
 
 @pytest.fixture
 def upload(stream):
     """Queues an upload, and returns a function that tells whether it has arrived."""
-    source, target = rocm.pinned(SIZE), rocm.device(SIZE)
+    source, target = calls.pinned(SIZE), calls.device(SIZE)
     data = scramble(source)
 
     def start():
@@ -51,10 +51,10 @@ def upload(stream):
 
 
 def routes():
-    yield rocm.device(SIZE), rocm.device(SIZE), DEVICE_TO_DEVICE
+    yield calls.device(SIZE), calls.device(SIZE), DEVICE_TO_DEVICE
     for allocate in HOST_MEMORY:
-        yield rocm.device(SIZE), allocate(SIZE), HOST_TO_DEVICE
-        yield allocate(SIZE), rocm.device(SIZE), DEVICE_TO_HOST
+        yield calls.device(SIZE), allocate(SIZE), HOST_TO_DEVICE
+        yield allocate(SIZE), calls.device(SIZE), DEVICE_TO_HOST
 
 
 def test_copies_move_exactly_their_bytes():
@@ -84,7 +84,7 @@ def test_pitched_copies_move_exactly_their_bytes():
 
 @pytest.mark.parametrize(("call", "unit"), [("hipMemset", 1), ("hipMemsetD16", 2), ("hipMemsetD32", 4)])
 def test_memset(call, unit):
-    target, value = rocm.device(SIZE), 0x04030201 % 256**unit
+    target, value = calls.device(SIZE), 0x04030201 % 256**unit
     for offset, count in itertools.product([0, unit, 3 * unit, 64], [1, 7, 64, 4099]):
         if RELEASE == "5.2.3" and offset % 8 and offset % 8 + count * unit < 8:
             continue  # it fills up to the next multiple of 8, and then a negative length
@@ -109,7 +109,7 @@ def test_pitched_allocation_and_memset(width):
 
 
 def test_pool_memory(stream):
-    target, source = hip.new("hipMallocAsync", SIZE, stream), rocm.pinned(SIZE)
+    target, source = hip.new("hipMallocAsync", SIZE, stream), calls.pinned(SIZE)
     data = scramble(source)
     hip.hipMemcpyAsync(target, source, SIZE, HOST_TO_DEVICE, stream)
     hip.hipStreamSynchronize(stream)
@@ -119,7 +119,7 @@ def test_pool_memory(stream):
 
 @pytest.mark.skipif(RELEASE < "6.3", reason="virtual memory works from ROCm 6.3")
 def test_virtual_memory_across_chunks():
-    target, source = rocm.mapped(SIZE, chunks=2), rocm.pinned(SIZE)
+    target, source = calls.mapped(SIZE, chunks=2), calls.pinned(SIZE)
     data = scramble(source)
     hip.hipMemcpy(target, source, SIZE, HOST_TO_DEVICE)
     assert control.read(target, SIZE) == data
@@ -127,7 +127,7 @@ def test_virtual_memory_across_chunks():
 
 
 def test_a_graph_copies_at_each_launch(stream):
-    target, source = rocm.device(SIZE), rocm.device(SIZE)
+    target, source = calls.device(SIZE), calls.device(SIZE)
     hip.hipStreamBeginCapture(stream, 0)
     hip.hipMemcpyAsync(target, source, SIZE, DEVICE_TO_DEVICE, stream)
     graph = hip.new("hipGraphInstantiate", hip.get("hipStreamEndCapture", stream), 0, 0, 0)
@@ -151,7 +151,7 @@ def test_events_measure_time(stream, upload):
 
 
 def test_copies_between_gpus():
-    target, source = rocm.device(SIZE, gpu=1), rocm.device(SIZE, gpu=0)
+    target, source = calls.device(SIZE, gpu=1), calls.device(SIZE, gpu=0)
     data = scramble(source)
     hip.hipMemcpyPeer(target, 1, source, 0, SIZE)
     for gpu in (1, 0):
@@ -162,7 +162,7 @@ def test_copies_between_gpus():
 
 def test_hip_and_hsa_agree_on_where_each_gpu_is():
     location, domain, seen = 0xA006, 0xA00F, []
-    for gpu, agent in enumerate(rocm.agents()[1:]):
+    for gpu, agent in enumerate(calls.agents()[1:]):
         text = ctypes.create_string_buffer(32)
         hip.hipDeviceGetPCIBusId(text, len(text), gpu)
         bus = hsa.get("hsa_agent_get_info", agent, location) >> 8
@@ -178,14 +178,14 @@ def wait_for_event(stream):
 
 
 def wait_through_another_stream(stream):
-    event, other = hip.new("hipEventCreate"), rocm.stream()
+    event, other = hip.new("hipEventCreate"), calls.stream()
     hip.hipEventRecord(event, stream)
     hip.hipStreamWaitEvent(other, event, 0)
     hip.hipStreamSynchronize(other)
 
 
 def poll(stream):
-    while hip.status("hipStreamQuery", stream) == rocm.NOT_READY:
+    while hip.status("hipStreamQuery", stream) == calls.NOT_READY:
         pass
 
 
@@ -215,7 +215,7 @@ def test_held_work_runs_only_when_waited_for(stream, upload, wait, schedule):
     try:
         with control.held():
             arrived = upload()
-            assert hip.status("hipStreamQuery", stream) == rocm.NOT_READY
+            assert hip.status("hipStreamQuery", stream) == calls.NOT_READY
             assert (arrived(), control.pending()) == (False, 1)
             WAITS[wait](stream)
             assert (arrived(), control.pending()) == (True, 0)
@@ -224,8 +224,8 @@ def test_held_work_runs_only_when_waited_for(stream, upload, wait, schedule):
 
 
 def test_waiting_for_the_wrong_stream_releases_nothing():
-    streams, targets = [rocm.stream() for _ in range(6)], [rocm.device(SIZE) for _ in range(6)]
-    source = rocm.device(SIZE)
+    streams, targets = [calls.stream() for _ in range(6)], [calls.device(SIZE) for _ in range(6)]
+    source = calls.device(SIZE)
     data = scramble(source)
     with control.held():
         for stream, target in zip(streams, targets, strict=True):
@@ -236,7 +236,7 @@ def test_waiting_for_the_wrong_stream_releases_nothing():
 
 
 def test_held_work_that_fills_the_queue_still_finishes(stream):
-    target, source, count = rocm.device(SIZE), rocm.device(SIZE), 5000
+    target, source, count = calls.device(SIZE), calls.device(SIZE), 5000
     data = scramble(source)
     with control.held():
         for offset in range(count):
@@ -246,12 +246,12 @@ def test_held_work_that_fills_the_queue_still_finishes(stream):
 
 
 def test_counters_tell_gpus_and_engines_apart():
-    target, source, host = rocm.device(SIZE), rocm.device(SIZE), rocm.pinned(SIZE)
+    target, source, host = calls.device(SIZE), calls.device(SIZE), calls.pinned(SIZE)
     control.reset_counters()
     hip.hipMemcpy2D(target, 1024, host, 1024, 1000, 100, HOST_TO_DEVICE)
     hip.hipMemcpy2D(target, 1024, source, 1024, 1000, 100, DEVICE_TO_DEVICE)
     hip.hipDeviceSynchronize()
-    rocm.device(64 << 20, gpu=1)
+    calls.device(64 << 20, gpu=1)
     first, second = control.counters(0), control.counters(1)
     assert (first.dma, first.kernels, first.operations, first.bytes) == (1, 1, 2, 200_000)
     assert (second.operations, second.allocations) == (0, 1)
@@ -259,9 +259,9 @@ def test_counters_tell_gpus_and_engines_apart():
 
 
 def test_host_bytes_follow_allocations_and_registrations():
-    hip.hipHostFree(rocm.pinned(PAGE))
+    hip.hipHostFree(calls.pinned(PAGE))
     before = control.host_bytes()
-    allocated, locked = rocm.pinned(SIZE), rocm.registered(2 * SIZE)
+    allocated, locked = calls.pinned(SIZE), calls.registered(2 * SIZE)
     assert control.host_bytes() == before + 3 * SIZE
     hip.hipHostFree(allocated)
     hip.hipHostUnregister(locked)
@@ -272,16 +272,16 @@ def test_allocations_can_be_made_to_fail():
     out = byref(c_size_t())
     with control.fail_allocations("device", after=1, count=1) as failures:
         statuses = [hip.status("hipMalloc", out, SIZE) for _ in range(3)]
-        rocm.pinned(SIZE)
-    assert (statuses, failures.count) == ([0, rocm.OUT_OF_MEMORY, 0], 1)
+        calls.pinned(SIZE)
+    assert (statuses, failures.count) == ([0, calls.OUT_OF_MEMORY, 0], 1)
     with control.fail_allocations("host"):
-        assert hip.status("hipHostMalloc", out, SIZE, 0) == rocm.OUT_OF_MEMORY
-        assert hip.status("hipHostRegister", rocm.pageable(SIZE), SIZE, 0) != 0
-    assert rocm.pinned(SIZE)
+        assert hip.status("hipHostMalloc", out, SIZE, 0) == calls.OUT_OF_MEMORY
+        assert hip.status("hipHostRegister", calls.pageable(SIZE), SIZE, 0) != 0
+    assert calls.pinned(SIZE)
 
 
 def test_a_stream_can_wait_for_a_value_that_another_writes(stream, upload):
-    flag, writer, equal = rocm.pinned(8), rocm.stream(), 1
+    flag, writer, equal = calls.pinned(8), calls.stream(), 1
     hip.hipStreamWaitValue32(stream, flag, 5, equal, 0xFFFFFFFF)
     arrived = upload()
     assert not arrived()

@@ -134,3 +134,17 @@ def pointer_info(address, library=hsa):
     info, count, listed = PointerInfo(ctypes.sizeof(PointerInfo)), c_uint32(), ctypes.POINTER(c_uint64)()
     library.hsa_amd_pointer_info(address, byref(info), ctypes.CDLL(None).malloc, byref(count), byref(listed))
     return info, listed[: count.value] if listed else []
+
+
+def launch(name, parameters):
+    """Compiles a kernel that does nothing, and launches it."""
+    compiler = Library("libhiprtc.so")
+    source = f'extern "C" __global__ void {name}({parameters}) {{}}'
+    program = compiler.new("hiprtcCreateProgram", source.encode(), b"kernel.cpp", 0, 0, 0)
+    compiler.hiprtcCompileProgram(program, 0, 0)
+    code = ctypes.create_string_buffer(compiler.get("hiprtcGetCodeSize", program))
+    compiler.hiprtcGetCode(program, code)
+    kernel = hip.new("hipModuleGetFunction", hip.new("hipModuleLoadData", code), name.encode())
+    zero = c_uint64()
+    arguments = (c_uint64 * 8)(*[ctypes.addressof(zero)] * 8)
+    hip.hipModuleLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0)
