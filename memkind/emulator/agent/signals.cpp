@@ -55,7 +55,7 @@ EXPORT i64 hsa_signal_load_relaxed(const Signal* signal) {
 }
 SAME_AS(hsa_signal_load_relaxed, hsa_signal_load_scacquire);
 
-EXPORT void hsa_signal_silent_store_relaxed(Signal* signal, i64 value) { signal->value = value; }
+EXPORT void hsa_signal_silent_store_relaxed(Signal* signal, i64 value) noexcept { signal->value = value; }
 SAME_AS(hsa_signal_silent_store_relaxed, hsa_signal_silent_store_screlease);
 
 EXPORT void hsa_signal_store_relaxed(Signal* signal, i64 value) {

@@ -288,3 +288,13 @@ def test_a_stream_can_wait_for_a_value_that_another_writes(stream, upload):
     hip.hipStreamWriteValue32(writer, flag, 5, 0)
     hip.hipStreamSynchronize(stream)
     assert arrived()
+
+
+def test_a_stream_can_wait_for_a_value_that_the_cpu_writes(stream, upload):
+    flag, at_least = calls.pinned(8), 0
+    hip.hipStreamWaitValue32(stream, flag, 5, at_least, 0xFFFFFFFF)
+    arrived = upload()
+    assert not arrived()
+    c_int.from_address(flag).value = 6
+    poll(stream)
+    assert arrived()
