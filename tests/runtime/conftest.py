@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+from mirrors import Mirror
 from routes import FORCED, tuned
 
 import memkind
@@ -52,3 +53,9 @@ def control(driver):
     from memkind.emulator import control
 
     return control
+
+
+@pytest.fixture
+def mirror(allocate):
+    """Allocates blocks of noise, each with its Mirror."""
+    return lambda memory, nbytes=4096, device=0: Mirror(allocate(memory, nbytes, device))

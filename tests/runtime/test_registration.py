@@ -1,0 +1,121 @@
+"""`pinned` and `device_address`."""
+
+import numpy as np
+import pytest
+from mirrors import copy_tile
+
+import memkind
+from memkind import InvalidCopyError, MemoryType
+from memkind.fuzz.driver import Memory
+
+
+def type_of(array):
+    return memkind.classify(array).type
+
+
+def test_pinned_registers_for_the_block_and_nests():
+    array = np.zeros(10_000, np.uint8)
+    with memkind.pinned(array) as same:
+        assert same is array
+        with memkind.pinned(array), memkind.pinned(array[100:200]):
+            assert type_of(array[-1:]) is MemoryType.PINNED
+        assert type_of(array[150:]) is MemoryType.PINNED
+    assert type_of(array) is MemoryType.PAGEABLE
+
+
+def test_an_exception_unpins():
+    array = np.zeros(100)
+    with pytest.raises(ZeroDivisionError), memkind.pinned(array[::-1]):
+        raise ZeroDivisionError(type_of(array))
+    assert type_of(array) is MemoryType.PAGEABLE
+
+
+@pytest.mark.parametrize("second", [slice(100, 200), slice(50, 150), slice(0, 300)])
+def test_arrays_that_share_a_page_or_bytes_end_in_any_order(mirror, second):
+    page, device = np.arange(300, dtype=np.uint16), mirror(Memory.DEVICE)
+    first_block, second_block = memkind.pinned(page[20:100]), memkind.pinned(page[second])
+    first_block.__enter__()
+    with second_block as part:
+        first_block.__exit__(None, None, None)
+        assert {type_of(part[index:]) for index in range(len(part))} == {MemoryType.PINNED}
+        memkind.copy(device.address, part, nbytes=part.nbytes)
+        assert np.array_equal(device.block.read(0, part.nbytes).view(np.uint16), part)
+    assert {type_of(page[index:]) for index in range(len(page))} == {MemoryType.PAGEABLE}
+
+
+@pytest.mark.parametrize("memory", [Memory.PINNED, Memory.REGISTERED, Memory.MANAGED])
+def test_memory_that_is_already_reachable_is_left_alone(allocate, memory):
+    array = allocate(memory, 4096).array()
+    before = memkind.classify(array)
+    with memkind.pinned(array):
+        assert memkind.classify(array) == before
+    assert memkind.classify(array) == before
+
+
+def test_someone_elses_registration_inside_the_array_survives(allocate):
+    array = allocate(Memory.PARTLY_REGISTERED, 65536).array()
+    before = memkind.classify(array[32768:])
+    with memkind.pinned(array):
+        assert {type_of(array[at:]) for at in (0, 32768, 65535)} == {MemoryType.PINNED}
+    assert memkind.classify(array[32768:]) == before
+    assert type_of(array) is type_of(array[-1:]) is MemoryType.PAGEABLE
+
+
+def test_device_memory_and_addresses_cannot_be_pinned(mirror):
+    device = mirror(Memory.DEVICE)
+    with (
+        pytest.raises(InvalidCopyError, match="is device memory"),
+        memkind.pinned(device.view(device.expected)),
+    ):
+        pass
+    with pytest.raises(TypeError, match="no length"), memkind.pinned(device.address):
+        pass
+
+
+def test_leaving_waits_for_copies_in_flight(driver, mirror, stream):
+    device, host = mirror(Memory.DEVICE), mirror(Memory.PAGEABLE)
+    with driver.delay(stream):
+        with memkind.pinned(host.block.array()):
+            copy_tile(host, device, stream=stream, blocking=False)
+        assert host.is_right()
+
+
+@pytest.mark.parametrize("memory", [Memory.PINNED, Memory.REGISTERED, Memory.MANAGED, Memory.DEVICE])
+def test_the_device_address_reaches_the_same_bytes(driver, mirror, memory):
+    block = mirror(memory)
+    for device in range(1 if memory.on_device else driver.device_count):
+        address = memkind.device_address(block.view(block.expected[100:]), device)
+        assert address == memkind.device_address(block.address, device) + 100
+        with driver.on_device(device), driver.stream(device) as stream:
+            driver.memset_async(address, device + 1, 8, stream)
+        block.expected[100:108] = device + 1
+        assert block.is_right()
+    assert driver.get_device() == 0
+
+
+def test_registered_memory_has_another_address_on_the_gpu(control, driver):
+    array = np.zeros(4096, np.uint8)
+    alias = driver.register(array.ctypes.data, array.nbytes)
+    try:
+        assert memkind.device_address(array[7:]) == alias + 7 != array.ctypes.data + 7
+    finally:
+        driver.unregister(array.ctypes.data)
+
+
+def test_pageable_memory_is_reachable_only_with_xnack(control):
+    array = np.zeros(64)
+    if control.machine().xnack:
+        assert memkind.device_address(array) == array.ctypes.data
+    else:
+        with pytest.raises(InvalidCopyError, match=r"cannot reach the pageable memory .* memkind\.pinned"):
+            memkind.device_address(array)
+
+
+def test_a_partly_registered_array_has_no_device_address(allocate):
+    with pytest.raises(InvalidCopyError, match="only partly registered"):
+        memkind.device_address(allocate(Memory.PARTLY_REGISTERED, 4096).array()[2000:])
+
+
+def test_a_gpu_that_does_not_exist(driver, allocate):
+    with pytest.raises(InvalidCopyError, match=f"device={driver.device_count}, but"):
+        memkind.device_address(allocate(Memory.PINNED, 8).address, driver.device_count)
