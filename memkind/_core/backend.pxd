@@ -61,6 +61,7 @@ cdef class Runtime:
     cdef dict spare_events
     cdef Function count_devices, exchange_capture_mode, can_access_peer, host_device_pointer
     cdef Function stream_synchronize, stream_is_capturing, stream_wait_event
+    cdef int event_flags
     cdef Function event_create, event_record, event_query, event_synchronize
     cdef Function malloc, free, host_register, host_unregister
 
@@ -80,6 +81,7 @@ cdef class Runtime:
     cpdef int current_device(self) except -1
     cdef int64_t context_of(self, int device) except -1
     cdef int stream_device(self, int64_t handle, int64_t* context) except -2
+    cdef bint is_done(self, int64_t context, int64_t event) except -1
     cdef bint query(self, int64_t address, Memory memory) except -1
     cdef bint query_foreign(self, int64_t address, Memory memory) except -1
     cdef bint are_chunks(self, Memory first, Memory second) except -1

@@ -138,6 +138,10 @@ cdef class Runtime:
         """The GPU and context of a stream, or NO_DEVICE if the handle is not one of this runtime's."""
         raise NotImplementedError
 
+    cdef bint is_done(self, int64_t context, int64_t event) except -1:
+        """Safe whatever has become of the event's stream, and whatever is being captured."""
+        raise NotImplementedError
+
     cdef bint query(self, int64_t address, Memory memory) except -1:
         """Fills in `memory` if this runtime allocated or registered the address."""
         raise NotImplementedError

@@ -5,8 +5,8 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport llabs
 
-from memkind._core.backend cimport DEVICE, FROM_DEVICE, TO_DEVICE
-from memkind._core.layout cimport DST, SRC, Axis, assign, narrow, span
+from memkind._core.backend cimport DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, TO_DEVICE
+from memkind._core.layout cimport DST, SRC, assign, narrow, span
 from memkind._core.tuning cimport tuning
 
 from bisect import bisect_right
@@ -22,6 +22,9 @@ cdef Calls calls_between(Memory dst, Memory src, Stream stream):
     calls.stream = stream
     calls.kind = (TO_DEVICE if dst.type == DEVICE else 0) | (FROM_DEVICE if src.type == DEVICE else 0)
     calls.dst_seams, calls.src_seams = dst.seams, src.seams
+    if calls.kind != DEVICE_TO_DEVICE and (dst.runtime is not None or src.runtime is not None):
+        calls.aligns_pitches = (src if dst.runtime is None else dst).runtime.odd_pitch_slow
+    calls.host_only = calls.kind == HOST_TO_HOST
     if dst.foreign and dst.type == DEVICE or src.foreign and src.type == DEVICE:
         calls.foreign = True
         calls.through_hsa = Quirk.HSA_MEMORY_UNKNOWN in (dst if dst.type == DEVICE else src).runtime.quirks
@@ -59,7 +62,7 @@ cdef class Calls:
         cdef Axis rows, slices
         cdef int64_t index, phase, row, plane, height, phases = 1, count = 1
         assign(&rest, layout)
-        rows = _pop_rows(&rest, &phases)
+        rows = self._pop_rows(&rest, &phases)
         slices = _pop_slices(&rest, &rows) if phases == 1 else Axis(1, [0, 0])
         cdef int64_t most_height = min(rows.length, tuning.most_rows)
         cdef int64_t most_depth = tuning.most_rows // most_height
@@ -93,11 +96,45 @@ cdef class Calls:
                 PyErr_CheckSignals()
         return count * per_box
 
+    cdef Axis _pop_rows(self, Layout* layout, int64_t* phases) noexcept:
+        """The axis that saves most calls as the height of a box.
+
+        Rows go as `phases` interleaved sets, each with that many times the pitch, if they overlap in the
+        source (a sliding window), or to make an odd pitch a multiple of 4 (Quirk.ODD_PITCH_*).
+        """
+        cdef Axis* axis
+        cdef int64_t needed, saving, best_saving = 1
+        cdef int index, best = -1
+        for index in range(layout.ndim):
+            axis = &layout.axes[index]
+            if not 0 < axis.stride[SRC] <= LARGEST_PITCH:
+                continue
+            needed = _parts(layout.width, axis.stride[SRC])
+            if self.aligns_pitches and (self.host_only or axis.length > tuning.many_odd_rows):
+                while (axis.stride[DST] | axis.stride[SRC]) % 4 * needed % 4:
+                    needed += 1
+            if max(axis.stride[DST], axis.stride[SRC]) > LARGEST_PITCH // needed:
+                continue
+            saving = axis.length // needed
+            for outer in range(layout.ndim if needed == 1 else 0):
+                if outer != index and _stacks(&layout.axes[outer], axis):
+                    saving = max(saving, axis.length * layout.axes[outer].length)
+            if saving > best_saving:
+                best, best_saving, phases[0] = index, saving, needed
+        return _pop(layout, best)
+
     cdef int _send(self, Box* box) except -1:
+        cdef Box half
         if self.through_hsa:
             return self.stream.runtime.copy_foreign(box)
         if box.height == box.depth == 1:
-            box.dst_pitch = box.src_pitch = box.width if self.always_pitched else 0
+            box.dst_pitch = box.src_pitch = _parts(box.width, 4) * 4 if self.always_pitched else 0
+        if box.dst_pitch > LARGEST_PITCH:  # one row, too long to be pitched
+            half = box[0]
+            half.width = box.width // 2
+            self._send(&half)
+            half.dst, half.src, half.width = box.dst + half.width, box.src + half.width, box.width - half.width
+            return self._send(&half)
         return self.stream.runtime.copy(self.stream.context, self.stream.handle, box, self.kind)
 
 
@@ -134,30 +171,6 @@ cdef Axis _pop(Layout* layout, int axis) noexcept:
     layout.ndim -= 1
     layout.axes[axis] = layout.axes[layout.ndim]
     return popped
-
-
-cdef Axis _pop_rows(Layout* layout, int64_t* phases) noexcept:
-    """The axis that saves most calls as the height of a box.
-
-    Source rows that overlap, as in a sliding window, go as `phases` interleaved sets that do not.
-    """
-    cdef Axis* axis
-    cdef int64_t needed, saving, best_saving = 1
-    cdef int index, best = -1
-    for index in range(layout.ndim):
-        axis = &layout.axes[index]
-        if axis.stride[SRC] <= 0:
-            continue
-        needed = _parts(layout.width, axis.stride[SRC])
-        if max(axis.stride[DST], axis.stride[SRC]) > LARGEST_PITCH // needed:
-            continue
-        saving = axis.length // needed
-        for outer in range(layout.ndim if needed == 1 else 0):
-            if outer != index and _stacks(&layout.axes[outer], axis):
-                saving = max(saving, axis.length * layout.axes[outer].length)
-        if saving > best_saving:
-            best, best_saving, phases[0] = index, saving, needed
-    return _pop(layout, best)
 
 
 cdef bint _stacks(const Axis* outer, const Axis* rows) noexcept:

@@ -7,6 +7,7 @@ from memkind._core.backend cimport (
     DEVICE,
     MANAGED,
     NO_DEVICE,
+    NOT_READY,
     PAGEABLE,
     PINNED,
     Box,
@@ -18,6 +19,7 @@ from memkind._core.linker cimport is_readable
 
 cdef enum:
     NOT_INITIALIZED = 3
+    EVENT_DISABLE_TIMING = 2
     MEMORY_TYPE_HOST = 1
     MEMORY_TYPE_UNIFIED = 4
     PAGEABLE_MEMORY_ACCESS = 88
@@ -49,6 +51,7 @@ cdef class CudaRuntime(Runtime):
     def __init__(self, str path):
         super().__init__("cuda", path)
         self.primary_contexts = {}
+        self.event_flags = EVENT_DISABLE_TIMING
         self.init = self.bind("cuInit")
         self.get_version = self.bind("cuDriverGetVersion")
         self.count_devices = self.bind("cuDeviceGetCount")
@@ -131,6 +134,9 @@ cdef class CudaRuntime(Runtime):
             return self.current_device()
         self.call(context[0], self.context_device, <int64_t>&device)
         return device
+
+    cdef bint is_done(self, int64_t context, int64_t event) except -1:
+        return self.call(context, self.event_query, event) != NOT_READY
 
     cdef bint query(self, int64_t address, Memory memory) except -1:
         cdef PointerAttributes found

@@ -54,13 +54,15 @@ cdef object execute(Request request, object stream, bint blocking, bint dry):
             run.check_capturable(transfer)
     if not dry and request.dst.on_write is not None:
         request.dst.on_write()
-    if not (request.dst.owner is request.src.owner is None):
+    if request.dst.owner is not None or request.src.owner is not None:
         run.operands = (request.dst.owner, request.src.owner)
+    if not (dry or run.blocking):  # before, since this copy cannot be done yet
+        reap()
     for transfer in transfers:
         run.perform(transfer)
     if dry:
         return run.describe(transfers[0], dst, src)
-    if not run.order.capturing:
+    if run.blocking:
         reap()
 
 

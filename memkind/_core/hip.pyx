@@ -77,7 +77,7 @@ cdef class HipRuntime(Runtime):
         self.stream_synchronize = self.bind("hipStreamSynchronize", True)
         self.event_create = self.bind("hipEventCreateWithFlags")
         self.event_record = self.bind("hipEventRecord")
-        self.event_query = self.bind("hipEventQuery", True)
+        self.event_query = self.bind("hipEventElapsedTime", True)
         self.event_synchronize = self.bind("hipEventSynchronize", True)
         self.malloc = self.bind("hipMalloc", True)
         self.free = self.bind("hipFree", True)
@@ -153,6 +153,11 @@ cdef class HipRuntime(Runtime):
                 return False
         self.stream_vtable = vtable
         return True
+
+    cdef bint is_done(self, int64_t context, int64_t event) except -1:
+        """Asks for the time from an event to itself, which needs timed events: Quirk.EVENTS_KEEP_STREAMS."""
+        cdef float elapsed = 0
+        return self.call(context, self.event_query, <int64_t>&elapsed, event, event) != NOT_READY
 
     cdef int decode(self, PointerAttributes* found) except -1:
         key = 2 * found.type + (found.is_managed != 0)

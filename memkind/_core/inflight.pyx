@@ -64,7 +64,7 @@ def synchronize():
     for queue in list(_holding.values()):
         events += [entry[0] for entry in queue.copy()]
     for event in events:
-        (<Event>event).wait()
+        (<Event>event).poll()
     _drop_done_events(None)
     reap()
 

@@ -88,7 +88,7 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
         reason = "the layout would take too many runtime calls"
     elif conditions.capturing:
         pass  # slow shapes are still right, and a graph cannot hold the staged route
-    elif _is_odd(layout, rows, device.runtime):
+    elif conditions.blocking and _is_odd(layout, rows, device.runtime):  # else interleaved, without a wait
         reason = "this release makes one transfer a row when a pitch is no multiple of 4"
     elif _is_narrow(layout, rows) and host.type != MANAGED:
         reason = "narrow rows cross the link slowly"

@@ -86,7 +86,10 @@ class Quirk(enum.Enum):
         "Splits it at the chunks' seams", "measured")
     ODD_PITCH_SLOW = (
         OLDEST, (7, 14), "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
-        "Sends it dense and spreads it on the GPU", "measured")
+        "Sends it dense and spreads it on the GPU, or interleaves rows", "measured")
+    ODD_PITCH_CRASHES = (
+        (6, 0), (6, 1), "Between two pinned blocks such a copy gives a registered block's device address to "
+        "the CPU", "Interleaves rows, so that the pitch is a multiple of 4", "measured")
     TALL_COPY_FAILS = (
         OLDEST, NEWEST, "2D copies fail above about a million rows",
         "Merges dense rows and splits the rest", "users' reports only")
@@ -111,6 +114,12 @@ class Quirk(enum.Enum):
     CAPTURED_HOST_LINEAR = (
         (7, 0), NEWEST, "A captured 1D host-to-host copy fails or crashes at instantiation",
         "Captures it as a 2D copy", "measured on 7.2")
+    EVENTS_KEEP_STREAMS = (
+        (5, 7), NEWEST, "Waiting for an event follows a pointer to its stream, even a destroyed one, and "
+        "fails if that is now being captured", "Polls with hipEventElapsedTime", "measured on 6.3 and 6.4")
+    WAITS_REFUSED_BESIDE_CAPTURE = (
+        (5, 6), (6, 0), "Waiting for a stream fails while any other is captured, whatever the capture mode",
+        "Polls an event", "measured on 5.7 and 6.0")
     WAITS_INVALIDATE_CAPTURE = (
         (6, 2), NEWEST, "Blocking copies, waits and event queries invalidate a capture on another stream",
         "Uses asynchronous calls, and relaxes the capture mode to wait", "measured; 19b4660cb")

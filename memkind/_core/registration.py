@@ -1,6 +1,7 @@
 """Pins host arrays for a while."""
 
 import contextlib
+import mmap
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from typing import TypeVar
 from memkind._core import protocols
 from memkind._core.backend import Runtime
 from memkind._core.classify import locate, locate_range
-from memkind._core.errors import InvalidCopyError
+from memkind._core.errors import InvalidCopyError, RuntimeCallError
 from memkind._core.inflight import synchronize
 from memkind._core.model import MemoryType
 from memkind._core.runtimes import default_runtime
 
 Array = TypeVar("Array")
+
+_ALREADY_REGISTERED = 712
 
 
 @dataclass
@@ -63,10 +66,8 @@ def _hold(low: int, high: int, owner: object, held: list[_Registration]) -> None
         memory = locate(low, False)
         if memory.runtime is None:
             end = min([high, *(start for start in _registrations if start > low)])
-            while (tail := locate(end - 1, False)).runtime is not None:
-                end = tail.base
             device = runtime.current_device()
-            runtime.register(device, low, end - low)
+            end = _register_gap(runtime, device, low, end)
             _registrations[low] = _Registration(runtime, device, low, owner)
             start = low
         else:
@@ -75,6 +76,29 @@ def _hold(low: int, high: int, owner: object, held: list[_Registration]) -> None
             registration.users += 1
             held.append(registration)
         low = end
+
+
+def _register_gap(runtime: Runtime, device: int, low: int, high: int) -> int:
+    """Registers from `low` up to the first of other people's registrations, and returns where that is."""
+    while (tail := locate(high - 1, False)).runtime is not None:
+        high = tail.base
+    # No call lists registrations, and looking page by page is slow, so first assume there is none inside.
+    try:
+        runtime.register(device, low, high - low)
+        if locate(high - 1, False).base == low:
+            return high
+        runtime.unregister(device, low)  # HIP accepts it, but then loses sight of all after the inner one
+    except RuntimeCallError as error:
+        if error.code != _ALREADY_REGISTERED:
+            raise
+    pages = (locate(address, False) for address in range(low, high, mmap.PAGESIZE))
+    inner = next((page.base for page in pages if page.runtime is not None), None)
+    if inner is None:
+        raise InvalidCopyError(
+            f"host_array holds someone else's registration of less than a page, between {low:#x} and "
+            f"{high:#x}; unregister that first"
+        )
+    return _register_gap(runtime, device, low, inner)
 
 
 def _let_go(held: list[_Registration]) -> None:

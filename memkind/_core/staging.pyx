@@ -58,6 +58,7 @@ cdef class Pipeline:
         self.link_calls = Calls()
         self.link_calls.stream, self.link_calls.kind = stream, TO_DEVICE if self.side == DST else FROM_DEVICE
         self.spread = transfer.spread and not self.device_calls.through_hsa
+        self.device_calls.aligns_pitches &= not self.spread
 
     cdef int64_t count(self) except -1:
         for index in range(self.pieces.count):
@@ -73,8 +74,9 @@ cdef class Pipeline:
             self.spread = self.scratch is not None
         if self.spread:
             self.scratch_address, self.device_calls.kind = self.scratch.address, DEVICE_TO_DEVICE
-        elif self.device_calls.foreign:
-            self.device_calls.through_hsa = True
+        else:
+            self.device_calls.through_hsa = self.device_calls.foreign
+            self.device_calls.aligns_pitches = self.stream.runtime.odd_pitch_slow
         return 0
 
     cdef int give_back(self) except -1:

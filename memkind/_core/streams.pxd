@@ -28,6 +28,7 @@ cdef class Event:
     cdef list spares
 
     cdef bint is_done(self) except -1
+    cdef int poll(self) except -1
     cdef int wait(self) except -1
 
 

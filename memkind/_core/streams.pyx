@@ -2,15 +2,20 @@
 
 cimport cython
 
-from memkind._core.backend cimport LEGACY_STREAM, NO_DEVICE, NOT_READY, NULL_STREAM, PER_THREAD_STREAM
+from memkind._core.backend cimport LEGACY_STREAM, NO_DEVICE, NULL_STREAM, PER_THREAD_STREAM
 from memkind._core.runtimes cimport is_usable, known_runtimes, rescan
 
-from memkind._core.errors import InvalidCopyError, UncapturableError
+import time
+
+from memkind._core.errors import InvalidCopyError, RuntimeCallError, UncapturableError
 from memkind._core.model import integer
 
 cdef enum:
-    EVENT_DISABLE_TIMING = 2
+    STREAM_CAPTURE_UNSUPPORTED = 900
     STREAM_CAPTURE_IMPLICIT = 906
+    EAGER_POLLS = 200
+
+cdef double POLL_SECONDS = 50e-6
 
 
 @cython.final
@@ -37,7 +42,12 @@ cdef class Stream:
         return state != 0
 
     cdef int wait(self) except -1:
-        return self.runtime.call(self.context, self.runtime.stream_synchronize, self.handle)
+        try:
+            return self.runtime.call(self.context, self.runtime.stream_synchronize, self.handle)
+        except RuntimeCallError as error:
+            if error.code != STREAM_CAPTURE_UNSUPPORTED:  # Quirk.WAITS_REFUSED_BESIDE_CAPTURE
+                raise
+        return self.record().poll()
 
     cdef Event record(self):
         cdef Runtime runtime = self.runtime
@@ -46,7 +56,7 @@ cdef class Stream:
         if spares:
             event.handle = spares.pop()
         else:
-            runtime.call(self.context, runtime.event_create, <int64_t>&event.handle, EVENT_DISABLE_TIMING)
+            runtime.call(self.context, runtime.event_create, <int64_t>&event.handle, runtime.event_flags)
         event.stream, event.spares = self, spares
         runtime.call(self.context, runtime.event_record, event.handle, self.handle)
         return event
@@ -70,12 +80,26 @@ cdef class Event:
             self.spares.append(self.handle)
 
     cdef bint is_done(self) except -1:
-        cdef Runtime runtime = self.stream.runtime
-        return runtime.call(self.stream.context, runtime.event_query, self.handle) != NOT_READY
+        return self.stream.runtime.is_done(self.stream.context, self.handle)
+
+    cdef int poll(self) except -1:
+        """Waits, even if the stream has since been destroyed or is being captured."""
+        cdef int64_t polls = 0
+        while not self.is_done():
+            polls += 1
+            if polls > EAGER_POLLS:
+                time.sleep(POLL_SECONDS)
+        return 0
 
     cdef int wait(self) except -1:
+        """For use while the stream is in hand."""
         cdef Runtime runtime = self.stream.runtime
-        return runtime.call(self.stream.context, runtime.event_synchronize, self.handle)
+        try:
+            return runtime.call(self.stream.context, runtime.event_synchronize, self.handle)
+        except RuntimeCallError as error:
+            if error.code != STREAM_CAPTURE_UNSUPPORTED:
+                raise
+        return self.poll()
 
 
 cdef Stream null_stream(Runtime runtime, int device):

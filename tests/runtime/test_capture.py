@@ -14,6 +14,7 @@ CAPTURABLE = [Memory.PINNED, Memory.REGISTERED, Memory.MANAGED, Memory.DEVICE]
 SHAPES = {
     "linear": lambda block: block[5:900],
     "tile": lambda block: block.reshape(64, 64)[3:20, 5:22],
+    "odd pitch": lambda block: block[:4000].reshape(160, 25)[1:, 2:9],
     "box": lambda block: block.reshape(16, 16, 16)[1:9, 2:7, 3:12],
 }
 

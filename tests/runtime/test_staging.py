@@ -99,13 +99,16 @@ def test_pinned_memory_is_bounded_reused_and_released(control, mirror):
 
 
 @pytest.mark.parametrize("upload", [True, False])
-def test_a_copy_is_right_without_staging_memory(control, driver, mirror, upload):
+@pytest.mark.parametrize("missing", ["host", "device"])
+def test_a_copy_is_right_without_staging_memory(control, driver, mirror, upload, missing):
     sides = mirror(Memory.DEVICE), mirror(Memory.PINNED)
     dst, src = sides if upload else sides[::-1]
-    with tuned(**FORCED["spread"] | {"most_chunk_bytes": 8 * MIB}), control.fail_allocations(least=8 * MIB):
-        before = control.host_bytes()
-        copy_tile(dst, src, rows=100)
-        assert control.host_bytes() < before + 8 * MIB
+    with tuned(**FORCED["spread"]):
+        copy_tile(dst, src, offset=2000)  # the runtime makes its own first allocations
+        memkind.release_staging()
+        with control.fail_allocations(missing, count=1) as failures:
+            copy_tile(dst, src, rows=30)
+    assert failures.count == 1
     assert dst.is_right()
     assert driver.clear_error() == 0
 
@@ -143,3 +146,16 @@ def test_concurrent_callers_share_a_small_budget(mirror):
     pairs = [(mirror(Memory.DEVICE, 16384), mirror(host, 16384)) for host in HOSTS * 3]
     with tuned(**FORCED["spread"] | {"staging_bytes": 8192}), ThreadPoolExecutor(len(pairs)) as threads:
         assert all(threads.map(round_trips, pairs))
+
+
+@pytest.mark.parametrize("dst", [Memory.DEVICE, Memory.REGISTERED])
+@pytest.mark.parametrize("pitch", [41, 42])
+def test_an_asynchronous_copy_at_an_odd_pitch_is_not_staged(driver, mirror, stream, dst, pitch):
+    dst, src = mirror(dst), mirror(Memory.REGISTERED)
+    views = [side.view(side.tile(90, 24, pitch)) for side in (dst, src)]
+    plan = memkind.plan(*views, stream=stream, blocking=False)
+    assert plan.route == "pitched"
+    assert plan.calls <= 4
+    copy_tile(dst, src, 90, 24, pitch, 0, stream=stream, blocking=False)
+    driver.synchronize_stream(stream)
+    assert dst.is_right()
