@@ -10,7 +10,7 @@ from memkind._core.streams cimport Stream
 cdef class Calls:
     cdef Stream stream
     cdef int kind
-    cdef bint always_pitched, aligns_pitches, host_only, foreign, through_hsa
+    cdef bint always_pitched, aligns_pitches, foreign, through_hsa
     cdef list dst_seams, src_seams
 
     cdef int64_t make(self, const Layout* layout) except -1

@@ -22,9 +22,10 @@ cdef Calls calls_between(Memory dst, Memory src, Stream stream):
     calls.stream = stream
     calls.kind = (TO_DEVICE if dst.type == DEVICE else 0) | (FROM_DEVICE if src.type == DEVICE else 0)
     calls.dst_seams, calls.src_seams = dst.seams, src.seams
-    if calls.kind != DEVICE_TO_DEVICE and (dst.runtime is not None or src.runtime is not None):
-        calls.aligns_pitches = (src if dst.runtime is None else dst).runtime.odd_pitch_slow
-    calls.host_only = calls.kind == HOST_TO_HOST
+    if calls.kind == HOST_TO_HOST:  # Quirk.HOST_COPY_CRASHES and CAPTURED_HOST_LINEAR
+        calls.always_pitched = calls.aligns_pitches = dst.runtime is not None and dst.runtime.platform == "hip"
+    elif calls.kind != DEVICE_TO_DEVICE:
+        calls.aligns_pitches = (dst if dst.type == DEVICE else src).runtime.odd_pitch_slow
     if dst.foreign and dst.type == DEVICE or src.foreign and src.type == DEVICE:
         calls.foreign = True
         calls.through_hsa = Quirk.HSA_MEMORY_UNKNOWN in (dst if dst.type == DEVICE else src).runtime.quirks
@@ -100,7 +101,7 @@ cdef class Calls:
         """The axis that saves most calls as the height of a box.
 
         Rows go as `phases` interleaved sets, each with that many times the pitch, if they overlap in the
-        source (a sliding window), or to make an odd pitch a multiple of 4 (Quirk.ODD_PITCH_*).
+        source (a sliding window), or to make an odd pitch a multiple of 4 (Quirk.ODD_PITCH_SLOW).
         """
         cdef Axis* axis
         cdef int64_t needed, saving, best_saving = 1
@@ -110,7 +111,7 @@ cdef class Calls:
             if not 0 < axis.stride[SRC] <= LARGEST_PITCH:
                 continue
             needed = _parts(layout.width, axis.stride[SRC])
-            if self.aligns_pitches and (self.host_only or axis.length > tuning.many_odd_rows):
+            if self.aligns_pitches and (self.always_pitched or axis.length > tuning.many_odd_rows):
                 while (axis.stride[DST] | axis.stride[SRC]) % 4 * needed % 4:
                     needed += 1
             if max(axis.stride[DST], axis.stride[SRC]) > LARGEST_PITCH // needed:

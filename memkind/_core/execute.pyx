@@ -160,9 +160,7 @@ cdef class Run:
         cdef Stream other, stream = None if self.dry else self.stream_for(transfer)
         cdef Calls calls = calls_between(transfer.dst, transfer.src, stream)
         cdef bint capturing = self.order.capturing
-        if calls.kind == HOST_TO_HOST and capturing:
-            calls.always_pitched = True  # Quirk.CAPTURED_HOST_LINEAR and CAPTURED_COPY_NEVER_RUNS
-        elif calls.kind == HOST_TO_HOST:
+        if calls.kind == HOST_TO_HOST and not capturing:  # Quirk.CAPTURED_COPY_NEVER_RUNS
             calls.kind = DEVICE_TO_DEVICE  # or HIP would wait
         if self.dry or capturing:
             self.calls += calls.make(&transfer.layout)

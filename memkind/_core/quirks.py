@@ -87,9 +87,9 @@ class Quirk(enum.Enum):
     ODD_PITCH_SLOW = (
         OLDEST, (7, 14), "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
         "Sends it dense and spreads it on the GPU, or interleaves rows", "measured")
-    ODD_PITCH_CRASHES = (
-        (6, 0), (6, 1), "Between two pinned blocks such a copy gives a registered block's device address to "
-        "the CPU", "Interleaves rows, so that the pitch is a multiple of 4", "measured")
+    HOST_COPY_CRASHES = (
+        (6, 0), (6, 1), "A host-to-host copy that is linear or has an odd pitch gives the device address of "
+        "registered memory to the CPU", "Makes it a 2D copy whose pitch is a multiple of 4", "measured")
     TALL_COPY_FAILS = (
         OLDEST, NEWEST, "2D copies fail above about a million rows",
         "Merges dense rows and splits the rest", "users' reports only")

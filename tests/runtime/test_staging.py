@@ -148,6 +148,13 @@ def test_concurrent_callers_share_a_small_budget(mirror):
         assert all(threads.map(round_trips, pairs))
 
 
+@pytest.mark.parametrize("rows", [1, 3, 50])
+def test_a_host_copy_of_registered_memory(mirror, rows):
+    dst, src = mirror(Memory.MANAGED), mirror(Memory.REGISTERED)
+    copy_tile(dst, src, rows, width=1, pitch=7)
+    assert dst.is_right()
+
+
 @pytest.mark.parametrize("dst", [Memory.DEVICE, Memory.REGISTERED])
 @pytest.mark.parametrize("pitch", [41, 42])
 def test_an_asynchronous_copy_at_an_odd_pitch_is_not_staged(driver, mirror, stream, dst, pitch):
