@@ -1,0 +1,168 @@
+"""What the two drop-ins share: which calls memkind makes, which the runtime judges, and which are refused."""
+
+import abc
+import contextlib
+import ctypes
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import Any, ClassVar
+
+from memkind import InvalidCopyError, NoRuntimeError, RuntimeCallError
+from memkind._core.errors import UncapturableError
+from memkind.compat import _calls, _perform
+from memkind.compat._calls import Call, Form, Parameters3D, Pointer, Status
+
+_SIZE_LIMIT = 2**64
+
+
+class Binding(abc.ABC):
+    """A library's module of runtime calls. Subclasses hold its conventions.
+
+    The `copy` methods take a native function's name and arguments, and return a status.
+    """
+
+    linear_async: ClassVar[str]
+    """The name of the asynchronous 1D copy."""
+    reexports: ClassVar[tuple[str, ...]] = ()
+    """Other modules that hold the same functions."""
+
+    def __init__(self, module: ModuleType, replacements: Iterable[Callable[..., object]]) -> None:
+        self.module = module
+        self.replacements = {function.__name__: function for function in replacements}
+        # Taken now, since `install` will overwrite them.
+        self.originals = {name: getattr(module, name) for name in self.replacements}
+
+    def public_names(self) -> list[str]:
+        """What `from module import *` gives."""
+        names = getattr(self.module, "__all__", None)
+        return list(names or (name for name in vars(self.module) if not name.startswith("_")))
+
+    @abc.abstractmethod
+    def to_pointer(self, value: Any) -> Pointer:
+        """Reads an argument as the library would, and raises as it would. So do the next two."""
+
+    @abc.abstractmethod
+    def to_size(self, value: Any) -> int: ...
+
+    @abc.abstractmethod
+    def to_kind(self, value: Any) -> int: ...
+
+    @abc.abstractmethod
+    def from_kind(self, kind: int) -> object:
+        """A kind as the library wants it."""
+
+    @abc.abstractmethod
+    def call_native(self, name: str, *arguments: object) -> int:
+        """The status of the library's own function, unless its convention is to raise."""
+
+    @abc.abstractmethod
+    def fail(self, status: int, cause: Exception) -> int:
+        """Reports a failure as the library would: raises, or returns `status`."""
+
+    @abc.abstractmethod
+    def dead_stream_status(self, call: Call) -> int: ...
+
+    def copy(
+        self, name: str, dst: Any, src: Any, nbytes: Any, kind: Any, *stream: Any, waits: bool = False
+    ) -> int:
+        """`waits` marks the call that takes a stream and yet blocks."""
+        nbytes, kind = self._size(nbytes), self.to_kind(kind)
+        dst, src = self.to_pointer(dst), self.to_pointer(src)
+        call = _calls.linear(dst, src, nbytes, kind, self._handle(stream), waits or not stream)
+        return self._dispatch(
+            call,
+            lambda kind: self._native(name, call, dst.address, src.address, nbytes, self.from_kind(kind)),
+        )
+
+    def copy2d(
+        self,
+        name: str,
+        dst: Any,
+        dpitch: Any,
+        src: Any,
+        spitch: Any,
+        width: Any,
+        height: Any,
+        kind: Any,
+        *stream: Any,
+    ) -> int:
+        dpitch, spitch, width, height = map(self._size, (dpitch, spitch, width, height))
+        kind, dst, src = self.to_kind(kind), self.to_pointer(dst), self.to_pointer(src)
+        call = _calls.pitched(dst, dpitch, src, spitch, width, height, kind, self._handle(stream))
+        geometry = dst.address, dpitch, src.address, spitch, width, height
+        return self._dispatch(call, lambda kind: self._native(name, call, *geometry, self.from_kind(kind)))
+
+    def copy3d(self, name: str, p: Any, *stream: Any) -> int:
+        pointer = self.to_pointer(p)
+        parameters = Parameters3D.read(pointer.address) if pointer.address else Parameters3D()
+        if parameters.has_texture_array:
+            return self.call_native(name, p, *stream)
+        if not (parameters.dst.pointer and parameters.src.pointer):  # even if the box is empty
+            missing = InvalidCopyError("the 3D parameters lack a side; give each an array or a pointer")
+            return self.fail(Status.INVALID_VALUE, missing)
+        call = parameters.call(self._handle(stream))
+
+        def native(kind: int) -> int:
+            parameters.restate(call, kind)
+            return self._native(name, call, ctypes.addressof(parameters))
+
+        return self._dispatch(call, native)
+
+    def _size(self, value: Any) -> int:
+        return value if type(value) is int and 0 <= value < _SIZE_LIMIT else self.to_size(value)
+
+    def _handle(self, stream: tuple[Any, ...]) -> int | None:
+        if not stream:
+            return None
+        handle = self.to_pointer(stream[0]).address
+        return _calls.NULL_STREAM if handle == _calls.LEGACY_STREAM else handle  # Quirk.LEGACY_STREAM_CRASHES
+
+    def _native(self, name: str, call: Call, *arguments: object) -> int:
+        return self.call_native(name, *arguments, *(() if call.stream is None else (call.stream,)))
+
+    def _dispatch(self, call: Call, native: Callable[[int], int]) -> int:
+        """`native(kind)` leaves the call to the library."""
+        if call.empty:
+            return Status.SUCCESS
+        if call.kind not in _calls.KINDS:
+            unknown = InvalidCopyError(f"kind={call.kind} is no memcpy kind; pass one of the library's")
+            return self.fail(Status.INVALID_DIRECTION, unknown)
+        if call.form is Form.MALFORMED:
+            return native(call.kind)  # which refuses it with this release's own code
+        try:
+            return self._carry_out(call, native)
+        except _perform.DeadStreamError as error:
+            return self.fail(self.dead_stream_status(call), error)
+        except InvalidCopyError as error:
+            return self.fail(Status.INVALID_VALUE, error)
+        except RuntimeCallError as error:
+            return self.fail(error.code, error)
+        except NoRuntimeError:
+            return native(call.kind)  # which says so in its own way
+
+    def _carry_out(self, call: Call, native: Callable[[int], int]) -> int:
+        _perform.check_buffers(call)
+        if call.form is Form.DISPUTED:
+            return self._leave_to_runtime(call, native)
+        try:
+            _perform.perform(call)
+        except UncapturableError:
+            _perform.check_allocations(call)
+            return self._in_runs(call) if _perform.loses_pitches(call) else native(_perform.native_kind(call))
+        return Status.SUCCESS
+
+    def _leave_to_runtime(self, call: Call, native: Callable[[int], int]) -> int:
+        """Waits afterwards, since the caller's own kind might have made the call wait."""
+        _perform.check_allocations(call)
+        status = native(_perform.native_kind(call))
+        if status == Status.SUCCESS:
+            with contextlib.suppress(UncapturableError):
+                _perform.wait_for(call.stream or _calls.NULL_STREAM)
+        return status
+
+    def _in_runs(self, call: Call) -> int:
+        kind = self.from_kind(_calls.DEFAULT_KIND)
+        for run in call.runs():
+            if status := self._native(self.linear_async, call, *run, kind):
+                return status
+        return Status.SUCCESS

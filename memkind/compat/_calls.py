@@ -1,0 +1,163 @@
+"""What a native 1D, 2D or 3D copy call means. HIP and CUDA agree on these numbers and layouts."""
+
+import ctypes
+import enum
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from memkind import MemcpyKind
+
+DEFAULT_KIND = 4
+_NO_COMPUTE_UNITS_KIND = 1024  # hipMemcpyDeviceToDeviceNoCU
+KINDS = frozenset({*MemcpyKind, DEFAULT_KIND, _NO_COMPUTE_UNITS_KIND})
+
+NULL_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = range(3)
+
+
+class Status(enum.IntEnum):
+    SUCCESS = 0
+    INVALID_VALUE = 1
+    INVALID_DIRECTION = 21
+    INVALID_HANDLE = 400
+    CONTEXT_DESTROYED = 709
+
+
+class Form(enum.Enum):
+    """How the runtimes judge a call's arguments, before they look at the memory."""
+
+    VALID = enum.auto()
+    DISPUTED = enum.auto()  # some releases take it, and others refuse it
+    MALFORMED = enum.auto()  # a pitch is below the width
+
+
+class Pointer(NamedTuple):
+    """`end` is where its buffer ends, if Python knows. `holder` keeps it valid during the call."""
+
+    address: int
+    end: int | None = None
+    holder: object = None
+
+
+@dataclass(slots=True)
+class Side:
+    """`address` is that of the first byte copied."""
+
+    address: int
+    pitch: int
+    slice_pitch: int
+    end: int | None = None
+
+    def row_address(self, plane: int, row: int) -> int:
+        return self.address + plane * self.slice_pitch + row * self.pitch
+
+
+@dataclass(slots=True)
+class Call:
+    """`stream` is None in the calls that take none. `blocking` calls promise completion."""
+
+    ndim: int
+    dst: Side
+    src: Side
+    width: int
+    height: int
+    depth: int
+    kind: int
+    stream: int | None
+    blocking: bool
+    form: Form
+
+    @property
+    def empty(self) -> bool:
+        return not (self.width and self.height and self.depth)
+
+    def stop(self, side: Side) -> int:
+        """One past the last byte that is copied on a side."""
+        return side.row_address(self.depth - 1, self.height - 1) + self.width
+
+    def runs(self) -> Iterator[tuple[int, int, int]]:
+        """(dst, src, nbytes) of 1D copies that add up to the call: one if it is dense, else one a row."""
+        dst, src, nbytes = self.dst, self.src, self.width * self.height * self.depth
+        if self.stop(dst) - dst.address == self.stop(src) - src.address == nbytes:
+            yield dst.address, src.address, nbytes
+            return
+        for plane, row in itertools.product(range(self.depth), range(self.height)):
+            yield dst.row_address(plane, row), src.row_address(plane, row), self.width
+
+
+def linear(dst: Pointer, src: Pointer, nbytes: int, kind: int, stream: int | None, blocking: bool) -> Call:
+    dst_side, src_side = Side(dst.address, 0, 0, dst.end), Side(src.address, 0, 0, src.end)
+    return Call(1, dst_side, src_side, nbytes, 1, 1, kind, stream, blocking, Form.VALID)
+
+
+def pitched(
+    dst: Pointer,
+    dst_pitch: int,
+    src: Pointer,
+    src_pitch: int,
+    width: int,
+    height: int,
+    kind: int,
+    stream: int | None,
+) -> Call:
+    dst_side, src_side = Side(dst.address, dst_pitch, 0, dst.end), Side(src.address, src_pitch, 0, src.end)
+    form = Form.MALFORMED if min(dst_pitch, src_pitch) < width else Form.VALID
+    return Call(2, dst_side, src_side, width, height, 1, kind, stream, stream is None, form)
+
+
+class _Side3D(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_size_t) for name in ("array", "x", "y", "z", "pointer", "pitch", "xsize", "ysize")
+    )
+
+    def resolve(self, width: int, height: int) -> Side:
+        """A pitch or ysize of 0 means tightly packed."""
+        pitch = self.pitch or width
+        slice_pitch = self.pitch * self.ysize or pitch * height
+        return Side(self.pointer + self.z * slice_pitch + self.y * pitch + self.x, pitch, slice_pitch)
+
+    def is_disputed(self, width: int, height: int) -> bool:
+        """Whether the box or the declared width leaves its row, or the box its slice."""
+        leaves_row = self.x + width > (self.pitch or width) or self.xsize > self.pitch
+        return bool(leaves_row or 0 < self.ysize < self.y + height)
+
+
+class Parameters3D(ctypes.Structure):
+    """hipMemcpy3DParms and cudaMemcpy3DParms."""
+
+    _fields_ = (
+        ("src", _Side3D),
+        ("dst", _Side3D),
+        *((name, ctypes.c_size_t) for name in ("width", "height", "depth")),
+        ("kind", ctypes.c_int),
+    )
+
+    @classmethod
+    def read(cls, address: int) -> Self:
+        """A copy, so that the caller's structure is never changed."""
+        return cls.from_buffer_copy(cls.from_address(address))
+
+    @property
+    def has_texture_array(self) -> bool:
+        return bool(self.dst.array or self.src.array)
+
+    def call(self, stream: int | None) -> Call:
+        width, height = self.width, self.height
+        dst, src = self.dst.resolve(width, height), self.src.resolve(width, height)
+        if min(dst.pitch, src.pitch) < width:
+            form = Form.MALFORMED
+        elif self.dst.is_disputed(width, height) or self.src.is_disputed(width, height):
+            form = Form.DISPUTED
+        else:
+            form = Form.VALID
+        return Call(3, dst, src, width, height, self.depth, self.kind, stream, stream is None, form)
+
+    def restate(self, call: Call, kind: int) -> None:
+        """Sets the kind, and puts a valid call in the one form that every release takes."""
+        self.kind = kind
+        if call.form is Form.VALID:  # Quirk.POSITION_MISCHECKED and VOLUME_MISCHECKED
+            self.dst, self.src = (
+                _Side3D(pointer=side.address, pitch=side.pitch, ysize=side.slice_pitch // side.pitch)
+                for side in (call.dst, call.src)
+            )

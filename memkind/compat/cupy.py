@@ -1,0 +1,111 @@
+"""`cupy.cuda.runtime`, with the 1D, 2D and 3D copies made by memkind. All else is forwarded."""
+
+import ctypes
+import importlib
+from typing import Any, SupportsIndex, SupportsInt
+
+from memkind.compat._binding import Binding
+from memkind.compat._calls import Call, Pointer, Status
+
+try:
+    importlib.import_module("cupy")  # first, since it prepares the libraries that the next one links
+    _runtime = importlib.import_module("cupy_backends.cuda.api.runtime")
+except ImportError as error:
+    raise ImportError(f"memkind.compat.cupy needs CuPy; install memkind[cupy] ({error})") from error
+
+# On ROCm, CuPy's own 2D and 3D copies only ever fail with hipErrorUnknown. These stand in for them.
+_HIP_FUNCTIONS = {
+    "memcpy2D": "hipMemcpy2D",
+    "memcpy2DAsync": "hipMemcpy2DAsync",
+    "memcpy3D": "hipMemcpy3D",
+    "memcpy3DAsync": "hipMemcpy3DAsync",
+}
+
+
+def _integer(value: Any) -> int:
+    if not isinstance(value, SupportsIndex | SupportsInt):
+        raise TypeError(f"a size, pitch or kind is {value!r}; pass an integer")
+    return int(value)
+
+
+def _call_hip(name: str, *arguments: Any) -> None:
+    function = getattr(ctypes.CDLL(_runtime.__file__), name)  # found in the runtime that CuPy links
+    _runtime.check_status(function(*map(ctypes.c_void_p, arguments)))
+
+
+class _CuPy(Binding):
+    linear_async = "memcpyAsync"
+    reexports = ("cupy.cuda.runtime",)
+
+    def to_pointer(self, value: Any) -> Pointer:
+        # Left to CuPy, since what passes for an address depends on the Cython that built it.
+        return Pointer(_runtime.PointerAttributes(0, value, 0).devicePointer)
+
+    def to_size(self, value: Any) -> int:
+        if (size := _integer(value)) < 0:
+            raise OverflowError(f"a size or pitch is {size}; pass one that is not negative")
+        return size
+
+    def to_kind(self, value: Any) -> int:
+        return value if type(value) is int else _integer(value)
+
+    def from_kind(self, kind: int) -> object:
+        return kind
+
+    def call_native(self, name: str, *arguments: object) -> int:
+        if _runtime.is_hip and name in _HIP_FUNCTIONS:
+            _call_hip(_HIP_FUNCTIONS[name], *arguments)
+        else:
+            self.originals[name](*arguments)
+        return Status.SUCCESS
+
+    def fail(self, status: int, cause: Exception) -> int:
+        raise _runtime.CUDARuntimeError(int(status)) from cause
+
+    def dead_stream_status(self, call: Call) -> int:
+        return Status.INVALID_HANDLE
+
+
+def memcpy(dst: int, src: int, size: int, kind: int) -> None:
+    """Copies `size` bytes, and waits until they are there."""
+    _BINDING.copy("memcpy", dst, src, size, kind)
+
+
+def memcpyAsync(dst: int, src: int, size: int, kind: int, stream: int) -> None:
+    """Copies `size` bytes on `stream`."""
+    _BINDING.copy("memcpyAsync", dst, src, size, kind, stream)
+
+
+def memcpy2D(dst: int, dpitch: int, src: int, spitch: int, width: int, height: int, kind: int) -> None:
+    """Copies `height` rows of `width` bytes, and waits until they are there."""
+    _BINDING.copy2d("memcpy2D", dst, dpitch, src, spitch, width, height, kind)
+
+
+def memcpy2DAsync(
+    dst: int, dpitch: int, src: int, spitch: int, width: int, height: int, kind: int, stream: int
+) -> None:
+    """Copies `height` rows of `width` bytes on `stream`."""
+    _BINDING.copy2d("memcpy2DAsync", dst, dpitch, src, spitch, width, height, kind, stream)
+
+
+def memcpy3D(Memcpy3DParmsPtr: int) -> None:
+    """Copies the box described at this address, and waits until it is there."""
+    _BINDING.copy3d("memcpy3D", Memcpy3DParmsPtr)
+
+
+def memcpy3DAsync(Memcpy3DParmsPtr: int, stream: int) -> None:
+    """Copies the box described at this address on `stream`."""
+    _BINDING.copy3d("memcpy3DAsync", Memcpy3DParmsPtr, stream)
+
+
+_BINDING = _CuPy(_runtime, (memcpy, memcpyAsync, memcpy2D, memcpy2DAsync, memcpy3D, memcpy3DAsync))
+
+__all__ = _BINDING.public_names()
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(_runtime, name)
+
+
+def __dir__() -> list[str]:
+    return dir(_runtime)
