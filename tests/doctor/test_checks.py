@@ -1,0 +1,133 @@
+"""The checks that depend on files or machines that the emulator cannot supply."""
+
+import os
+import shutil
+
+import pytest
+
+from memkind.doctor import packages
+from memkind.doctor.checks import bindings, driver, gpus, quirks, runtimes, visibility, xnack
+from memkind.doctor.model import System
+
+from .doctoring import complaints, install, system
+
+HIP_PYTHON_7 = {"hip/__init__.py": b'HIP_VERSION_NAME = hip_version_name = "7.2.53211-671d39a71e"'}
+HIP_PYTHON_10 = {"rocm/version.py": b'HIP_VERSION_NAME = hip_version_name = "7.15.26333-0000000"'}
+CUPY_FROM_SOURCE = {"cupy_backends/cuda/api/runtime.cpython-311.so": b"\0libamdhip64.so.6\0"}
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder that holds the only installed packages."""
+    everywhere = bindings.metadata.distributions
+    monkeypatch.setattr(bindings.metadata, "distributions", lambda: everywhere(path=[str(tmp_path)]))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "platform", "version", "complaint"),
+    [
+        ("hip-python", HIP_PYTHON_7, "hip", (7, 0), None),
+        ("hip-python", HIP_PYTHON_7, "hip", (5, 7), "built for HIP 7.2, but the runtime is HIP 5.7"),
+        ("rocm-bindings-core", HIP_PYTHON_10, "hip", (7, 2), None),
+        ("rocm-bindings-core", HIP_PYTHON_10, "hip", (6, 4), "built for HIP 7.15"),
+        ("cupy-rocm-7-0", {}, "hip", (7, 2), None),
+        ("cupy-rocm-5-0", {}, "hip", (6, 0), "built for HIP 5"),
+        ("cupy", CUPY_FROM_SOURCE, "hip", (7, 2), "built for HIP 6"),
+        ("cupy-cuda12x", {}, "hip", (7, 2), "built for CUDA 12"),
+        ("cupy-cuda12x", {}, "cuda", (13, 0), None),
+        ("cupy-cuda13x", {}, "cuda", (12, 8), "built for CUDA 13"),
+    ],
+)
+def test_bindings_built_for_another_version(site, name, files, platform, version, complaint):
+    install(site, name, "10.0.0", files)
+    section = bindings.check(system(platform=platform, version=version))
+    assert len(section.facts["packages"]) == 1
+    assert [complaint in text for text in complaints(section)] == ([True] if complaint else [])
+
+
+def test_two_cupys(site):
+    install(site, "cupy", "14.0", {})
+    install(site, "cupy-rocm-7-0", "14.0", {})
+    (problem,) = complaints(bindings.check(system(version=(7, 2))))
+    assert "installed over each other" in problem
+
+
+@pytest.fixture
+def root(tmp_path):
+    """The files of a machine with one AMD GPU."""
+    files = {
+        "sys/bus/pci/devices/0000:03:00.0/vendor": "0x1002\n",
+        "sys/bus/pci/devices/0000:03:00.0/class": "0x030000\n",
+        "sys/bus/pci/devices/0000:03:00.1/vendor": "0x1002\n",
+        "sys/bus/pci/devices/0000:03:00.1/class": "0x040300\n",  # its sound device
+        "sys/class/drm/renderD129/device/vendor": "0x8086\n",
+        **dict.fromkeys(("dev/kfd", "dev/dri/renderD128", "dev/dri/renderD129"), ""),
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def test_a_sound_driver(root):
+    section = driver.check(system(), root)
+    assert section.facts["amd_gpus_on_pci"] == ["0000:03:00.0"]
+    assert section.facts["access"] == {f"{root}/dev/kfd": True, f"{root}/dev/dri/renderD128": True}
+    assert not section.problems
+
+
+@pytest.mark.parametrize(("absent", "named"), [("dev/kfd", "dev/kfd"), ("dev/dri/renderD128", "renderD*")])
+def test_a_missing_device_file(root, absent, named):
+    (root / absent).unlink()
+    (problem,) = complaints(driver.check(system(), root))
+    assert f"{named}. In a container" in problem
+    assert not driver.check(system("sm_90", platform="cuda"), root).problems
+
+
+@pytest.mark.parametrize(("mode", "remedy"), [(0o660, "usermod -aG"), (0o600, "udev rule")])
+def test_a_forbidden_device_file(root, monkeypatch, mode, remedy):
+    kfd = root / "dev/kfd"
+    kfd.chmod(mode)
+    if kfd.stat().st_gid == 0:
+        os.chown(kfd, -1, 1)
+    monkeypatch.setattr(os, "access", lambda path, _: path != kfd)  # its owner may always open it
+    (problem,) = complaints(driver.check(system(), root))
+    assert f"may not open {kfd}." in problem
+    assert remedy in problem
+
+
+def test_no_runtime_at_all():
+    (problem,) = complaints(runtimes.check(System([], None, {})))
+    assert "Install ROCm" in problem
+
+
+def test_a_runtime_that_memkind_would_not_find():
+    (problem,) = complaints(runtimes.check(System(system().libraries, None, {})))
+    assert "MEMKIND_HIP_LIBRARY=/lib/runtime.so" in problem
+
+
+def test_cuda_is_judged_by_its_own_variable_and_has_no_rocm_findings():
+    machine = system("sm_90", platform="cuda", version=(12, 8), HIP_VISIBLE_DEVICES="7,8", HSA_XNACK="1")
+    for check in (runtimes, gpus, visibility, xnack, quirks):
+        assert not check.check(machine).problems
+    assert not quirks.check(machine).lines
+    machine.environment["CUDA_VISIBLE_DEVICES"] = "0,3"
+    assert "names 2 GPUs but selects 1" in complaints(visibility.check(machine))[0]
+
+
+def test_visibility_variables_that_disagree():
+    machine = system("gfx1100", "gfx1100", hidden=[1], HIP_VISIBLE_DEVICES="0", CUDA_VISIBLE_DEVICES="1")
+    (problem,) = complaints(visibility.check(machine))
+    assert "disagree" in problem
+
+
+def test_an_xnack_value_that_hsa_ignores():
+    (problem,) = complaints(xnack.check(system("gfx90a:xnack-", HSA_XNACK="true")))
+    assert "HSA_XNACK=true is ignored" in problem
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs a system managed by dpkg")
+def test_a_system_files_package(tmp_path):
+    assert packages.system_owner(os.path.realpath(shutil.which("dpkg-query"))).startswith("dpkg 1.")
+    assert packages.system_owner(str(tmp_path)) is None
