@@ -1,1 +1,21 @@
-"""Searches a GPU runtime, or any copy function, for copies that it gets wrong."""
+"""Searches a GPU runtime, or any copy function, for copies that it gets wrong.
+
+Draw a case from `memkind.fuzz.strategies`, and give it to `check` with the function to test.
+"""
+
+from memkind.fuzz.cases import Copy, Mode, Operand, Sequence, case_from_json
+from memkind.fuzz.driver import Memory
+from memkind.fuzz.oracle import Call, Failure, Symptom, check
+
+__all__ = [
+    "Call",
+    "Copy",
+    "Failure",
+    "Memory",
+    "Mode",
+    "Operand",
+    "Sequence",
+    "Symptom",
+    "case_from_json",
+    "check",
+]

@@ -16,6 +16,7 @@ _GLOBAL_CAPTURE = 0
 _PORTABLE_AND_MAPPED = 3
 _DELAY_MICROSECONDS = 5000
 _PROBE_BYTES = 4096
+_QUARANTINED_RESERVATIONS = 4096
 
 
 class Kind(enum.IntEnum):
@@ -82,6 +83,7 @@ class Driver(abc.ABC):
         self.emulated = self.platform == "hip" and _emulator_is_active()
         self._service_streams: dict[int, int] = {}
         self._idle_streams: dict[tuple[int, bool], list[int]] = collections.defaultdict(list)
+        self._quarantine: collections.deque[tuple[int, int]] = collections.deque()
         self.call("init", 0)
         self.device_count = self.create("device_count")
 
@@ -143,6 +145,19 @@ class Driver(abc.ABC):
         self.synchronize_stream(stream)
         idle.append(stream)
 
+    @contextlib.contextmanager
+    def reservation(self, nbytes: int) -> Iterator[int]:
+        """Reserve addresses, and free them long after their use.
+
+        HIP 6.3 and 6.4 keep an unmapped range's objects until its streams have moved on, and then
+        disturb whatever has that address by then.
+        """
+        base = self.create("vmm_reserve", nbytes, 0, 0, 0)
+        yield base
+        self._quarantine.append((base, nbytes))
+        if len(self._quarantine) > _QUARANTINED_RESERVATIONS:
+            self.call("vmm_unreserve", *self._quarantine.popleft())
+
     def service_stream(self, device: int) -> int:
         """The driver's own stream on a GPU, which waits for nobody else's work."""
         if device not in self._service_streams:
@@ -183,6 +198,11 @@ class Driver(abc.ABC):
 
     def memset_async(self, address: int, value: int, nbytes: int, stream: int) -> None:
         self.call("memset_async", address, value, nbytes, stream)
+
+    @staticmethod
+    def copy_operation(ndim: int, stream: int | None) -> str:
+        """The key in `functions` of a copy."""
+        return ("memcpy", "memcpy2d", "memcpy3d")[ndim - 1] + ("" if stream is None else "_async")
 
     @abc.abstractmethod
     def memcpy(self, dst: int, src: int, nbytes: int, kind: int, stream: int | None = None) -> int:

@@ -19,6 +19,7 @@ Bytes = NDArray[np.uint8]
 
 _PORTABLE_AND_MAPPED = 3
 _ATTACH_GLOBAL = 1
+_MAP_NORESERVE = 0x4000
 _PITCHED_ROW_BYTES = 512
 _PITCHED_ELEMENT_BYTES = 4
 _VMM_PINNED = _VMM_ON_DEVICE = 1
@@ -46,6 +47,13 @@ class Memory(enum.Enum):
         """Whether it belongs to one GPU, and is out of the CPU's reach."""
         return self in (Memory.DEVICE, Memory.PITCHED, Memory.POOL, Memory.VMM, Memory.VMM_CHUNKS)
 
+    @property
+    def type_name(self) -> str:
+        """What a pointer query should call it: pageable, pinned, device or managed."""
+        if self in (Memory.PAGEABLE, Memory.MANAGED):
+            return str(self.value)
+        return "device" if self.on_device else "pinned"
+
 
 def registered_part(nbytes: int) -> range:
     """The offsets that are registered in a PARTLY_REGISTERED block."""
@@ -63,6 +71,7 @@ class Block:
         self.address = 0
         self._host: Bytes | None = None
         self._cleanup = contextlib.ExitStack()
+        self._registration = contextlib.ExitStack()
 
     def __repr__(self) -> str:
         return f"<Block of {self.nbytes} {self.memory.value} bytes at {self.address:#x}, GPU {self.device}>"
@@ -75,8 +84,25 @@ class Block:
 
     def free(self) -> None:
         with self.driver.on_device(self.device):
+            self._registration.close()
             self._cleanup.close()
         self._host = None
+
+    def register(self) -> None:
+        """Turn a PAGEABLE block into a REGISTERED one."""
+        self._register(range(self.nbytes))
+        self.memory = Memory.REGISTERED
+
+    def unregister(self) -> None:
+        """Turn a REGISTERED block into a PAGEABLE one."""
+        self._registration.close()
+        self.memory = Memory.PAGEABLE
+
+    def _register(self, part: range) -> int:
+        start = self.array().ctypes.data + part.start
+        alias = self.driver.register(start, len(part))
+        self._registration.callback(self.driver.unregister, start)
+        return alias
 
     def array(self) -> Bytes:
         """A view of memory that the CPU can reach. For an alias, it is at the host address."""
@@ -136,9 +162,9 @@ def allocate(driver: Driver, memory: Memory, nbytes: int, device: int) -> Block:
 _Allocation = tuple[int, Bytes | None]
 
 
-def _fresh_pages(nbytes: int) -> Bytes:
-    """Pages of their own, so that no two registrations share one."""
-    return np.frombuffer(mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE), np.uint8)
+def fresh_pages(nbytes: int) -> Bytes:
+    """Pages of their own, so that no two registrations share one. They cost nothing until touched."""
+    return np.frombuffer(mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | _MAP_NORESERVE), np.uint8)
 
 
 def _view(address: int, nbytes: int) -> Bytes:
@@ -146,16 +172,14 @@ def _view(address: int, nbytes: int) -> Bytes:
 
 
 def _pageable(block: Block, _: contextlib.ExitStack) -> _Allocation:
-    host = _fresh_pages(block.nbytes)
+    host = fresh_pages(block.nbytes)
     return host.ctypes.data, host
 
 
-def _registered(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
-    host = _fresh_pages(block.nbytes)
+def _registered(block: Block, _: contextlib.ExitStack) -> _Allocation:
+    host = block._host = fresh_pages(block.nbytes)
     part = registered_part(block.nbytes) if block.memory is Memory.PARTLY_REGISTERED else range(block.nbytes)
-    start = host.ctypes.data + part.start
-    alias = block.driver.register(start, len(part))
-    cleanup.callback(block.driver.unregister, start)
+    alias = block._register(part)
     return alias if block.memory is Memory.REGISTERED_ALIAS else host.ctypes.data, host
 
 
@@ -215,8 +239,7 @@ def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     access = ctypes.byref(_VmmAccess(_VMM_ON_DEVICE, block.device, _VMM_READ_WRITE))
     granule = driver.create("vmm_granularity", properties, 0)
     chunk_bytes = -(-block.nbytes // (chunks * granule)) * granule
-    base = driver.create("vmm_reserve", chunks * chunk_bytes, 0, 0, 0)
-    cleanup.callback(driver.call, "vmm_unreserve", base, chunks * chunk_bytes)
+    base = cleanup.enter_context(driver.reservation(chunks * chunk_bytes))
     for start in range(base, base + chunks * chunk_bytes, chunk_bytes):
         handle = driver.create("vmm_create", chunk_bytes, properties, 0)
         cleanup.callback(driver.call, "vmm_release", handle)

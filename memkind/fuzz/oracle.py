@@ -1,0 +1,293 @@
+"""Runs a case on a copy function, and holds the result against NumPy's."""
+
+import contextlib
+import enum
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from memkind._core.model import View
+from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Mode, Operand, Sequence, may_overrun
+from memkind.fuzz.driver import Block, Driver, DriverError, open_driver
+from memkind.fuzz.driver.memory import Bytes
+from memkind.fuzz.mirror import MARK, Mirror, windows
+
+_NULL_STREAM = 0
+EARLIER_VALUE = MARK - 1  # what the work queued before the copy writes
+_SCRIBBLE = np.uint8(0x55)  # XORed into a pageable source once the call has returned
+
+
+class Symptom(enum.Enum):
+    WRONG_BYTES = "wrong bytes"
+    FALSE_REFUSAL = "false refusal"
+    MISSED_REFUSAL = "missed refusal"
+    EARLY_RETURN = "early return"
+    MISCLASSIFICATION = "misclassification"
+    CRASH = "crash"
+    HANG = "hang"
+
+    @property
+    def fatal(self) -> bool:
+        return self in (Symptom.CRASH, Symptom.HANG)
+
+
+class Failure(AssertionError):
+    """The function under test got a case wrong."""
+
+    def __init__(self, symptom: Symptom, detail: str, picture: str = "") -> None:
+        super().__init__(symptom, detail, picture)
+        self.symptom = symptom
+        self.detail = detail
+        self.picture = picture
+
+    def __str__(self) -> str:
+        return f"{self.symptom.value}: {self.detail}\n{self.picture}".rstrip()
+
+
+@dataclass(frozen=True)
+class Call:
+    """The copy to make. Sizes are in bytes, and addresses include their offsets.
+
+    With `stream` None the bytes must be there on return; otherwise the copy is queued on that stream.
+    """
+
+    case: Copy
+    dst: int
+    src: int
+    width: int
+    height: int
+    depth: int
+    dst_pitch: int
+    src_pitch: int
+    dst_slice_pitch: int
+    src_slice_pitch: int
+    stream: int | None
+    dst_block: Block
+    src_block: Block
+
+    def views(self) -> tuple[View, View]:
+        """Destination and source as array operands: the only description of a strided case."""
+        case = self.case
+        return (
+            View(self.dst, case.shape, case.dst.strides, case.itemsize, owner=self.dst_block),
+            View(self.src, case.shape, case.src.strides, case.itemsize, owner=self.src_block),
+        )
+
+
+CopyFunction = Callable[[Call], object]
+Classifier = Callable[[int], tuple[str, int | None]]
+
+
+def check(case: Case, copy: CopyFunction, classify: Classifier | None = None) -> None:
+    """Run `case` in this process, and raise Failure if `copy` or `classify` gets it wrong.
+
+    `copy` refuses by raising. NotImplementedError means "not tested": `copy` may raise it, and so does
+    `check` when this machine cannot run the case.
+    `classify` gives an address's type ("pageable", "pinned", "device" or "managed") and, for device
+    memory, its GPU.
+    """
+    driver = open_driver()
+    _require_runnable(driver, case)
+    if isinstance(case, Sequence):
+        _check_sequence(driver, case, copy, classify)
+        return
+    with contextlib.ExitStack() as blocks:
+        dst = blocks.enter_context(_allocate(driver, case.dst))
+        src = dst if case.shared else blocks.enter_context(_allocate(driver, case.src))
+        _Trial(driver, case, dst, src, copy).run()
+
+
+def _require_runnable(driver: Driver, case: Case) -> None:
+    """A stored or shrunk case may want more than this machine has, or may do harm on it."""
+    if isinstance(case, Copy):
+        sides, current = list(case.operands), case.device
+    else:
+        sides, current = [item for _, item in case.resolved() if isinstance(item, Operand)], 0
+    for side in sides:
+        if side.memory in driver.unavailable:
+            raise NotImplementedError(f"{side.memory.value} memory: {driver.unavailable[side.memory]}")
+        if max(side.device, current) >= driver.device_count:
+            raise NotImplementedError("cases that need another GPU")
+        if isinstance(case, Copy) and _overruns_foreign_memory(case, side, driver.emulated):
+            raise NotImplementedError("overruns into memory that the fuzzer does not own")
+
+
+def _overruns_foreign_memory(case: Copy, side: Operand, emulated: bool) -> bool:
+    span = case.span(side)
+    if not span or span.stop <= side.nbytes:
+        return False
+    same_page = (span.stop - 1) // mmap.PAGESIZE == (side.nbytes - 1) // mmap.PAGESIZE
+    return not (same_page and span.start < side.nbytes and side.memory in may_overrun(emulated))
+
+
+def _allocate(driver: Driver, side: Operand) -> Block:
+    try:
+        return driver.allocate(side.memory, side.nbytes, side.device)
+    except (DriverError, OSError) as error:
+        if side.nbytes < HUGE_BYTES:
+            raise
+        raise NotImplementedError(f"huge pitches in {side.memory.value} memory: {error}") from None
+
+
+class _Trial:
+    """One copy between two live blocks."""
+
+    def __init__(self, driver: Driver, case: Copy, dst: Block, src: Block, copy: CopyFunction) -> None:
+        self._driver = driver
+        self._case = case
+        self._copy = copy
+        self._src = Mirror(src, windows(case, case.src), is_source=True)
+        self._dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
+        self._refusal: Exception | None = None
+
+    def run(self) -> None:
+        driver, case = self._driver, self._case
+        issue = {Mode.BLOCKING: self._block, Mode.STREAM: self._queue, Mode.CAPTURE: self._capture}[case.mode]
+        with driver.on_device(case.device):
+            try:
+                when_promised = issue()
+            finally:
+                driver.synchronize()
+        self._judge_refusal()
+        if case.moves_bytes:
+            self._dst.view(case, case.dst)[...] = self._src.view(case, case.src).copy()
+        self._judge_bytes(when_promised)
+
+    # Each way to issue the copy returns the destination as it is when the copy should be complete.
+
+    def _block(self) -> Bytes:
+        with self._driver.delay(_NULL_STREAM):
+            self._queue_earlier_work(_NULL_STREAM)
+            self._call(None)
+            return self._dst.actual()
+
+    def _queue(self) -> Bytes:
+        with self._driver.stream(self._case.device) as stream, self._driver.delay(stream):
+            self._queue_earlier_work(stream)
+            self._call(stream)
+            if self._case.reuses_source:
+                self._toggle_source()
+            self._driver.synchronize_stream(stream)
+            return self._dst.actual()
+
+    def _capture(self) -> Bytes:
+        driver = self._driver
+        try:
+            with driver.stream(self._case.device) as stream:
+                with driver.capture(stream) as graph:
+                    self._call(stream)
+                with contextlib.ExitStack() as cleanup:
+                    cleanup.callback(graph.destroy)
+                    if not self._refusal:
+                        driver.synchronize()
+                        self._dst.fill()  # only what the launch does may count
+                        with driver.delay(stream):
+                            graph.launch(stream)
+                            driver.synchronize_stream(stream)
+                            return self._dst.actual()
+        except DriverError as error:
+            if self._refusal is None or isinstance(self._refusal, NotImplementedError):
+                self._refusal = error
+        return self._dst.actual()
+
+    def _queue_earlier_work(self, stream: int) -> None:
+        """Set each operand's first byte on the stream, so that a copy that jumps the queue shows."""
+        case = self._case
+        for mirror, side in ((self._dst, case.dst), (self._src, case.src)):
+            if case.has_earlier_work(side):
+                self._driver.memset_async(mirror.block.address + side.offset, EARLIER_VALUE, 1, stream)
+                mirror.model[side.offset] = EARLIER_VALUE
+
+    def _call(self, stream: int | None) -> None:
+        case, dst, src = self._case, self._dst.block, self._src.block
+        dst_pitch, dst_slice_pitch = case.pitches(case.dst)
+        src_pitch, src_slice_pitch = case.pitches(case.src)
+        call = Call(
+            case,
+            0 if case.dst.null else dst.address + case.dst.offset,
+            0 if case.src.null else src.address + case.src.offset,
+            *case.extent,
+            dst_pitch,
+            src_pitch,
+            dst_slice_pitch,
+            src_slice_pitch,
+            stream,
+            dst,
+            src,
+        )
+        try:
+            self._copy(call)
+        except Exception as error:
+            self._refusal = error
+
+    def _toggle_source(self) -> None:
+        for window in windows(self._case, self._case.src):
+            self._src.block.array()[window.start : window.stop] ^= _SCRIBBLE
+
+    def _judge_refusal(self) -> None:
+        refusal, flaw = self._refusal, self._case.flaw
+        if isinstance(refusal, NotImplementedError):
+            raise refusal
+        if refusal and not flaw:
+            raise Failure(Symptom.FALSE_REFUSAL, f"{type(refusal).__name__}: {refusal}") from refusal
+        if flaw and not refusal:
+            raise Failure(Symptom.MISSED_REFUSAL, f"{flaw.value} was accepted")
+
+    def _judge_bytes(self, when_promised: Bytes) -> None:
+        expected, actual = self._dst.expected(), self._dst.actual()
+        wrong = actual != expected
+        if self._case.reuses_source:
+            self._toggle_source()
+            if wrong.any() and np.array_equal(actual[wrong], expected[wrong] ^ _SCRIBBLE):
+                detail = "the pageable source was read after the call had returned"
+                raise Failure(Symptom.EARLY_RETURN, detail, self._dst.picture(actual))
+        if wrong.any():
+            detail = f"{wrong.sum()} of the destination's bytes differ"
+            if self._refusal:
+                detail = f"the copy was refused, yet {detail}"
+            elif (actual >= MARK).all():
+                detail = "the copy succeeded, and wrote nothing"
+            raise Failure(Symptom.WRONG_BYTES, detail, self._dst.picture(actual))
+        if not self._src.is_right():
+            raise Failure(Symptom.WRONG_BYTES, "the source changed", self._src.picture(self._src.actual()))
+        if not np.array_equal(when_promised, expected):
+            moment = (
+                "the call returned" if self._case.mode is Mode.BLOCKING else "the stream was synchronised"
+            )
+            detail = f"the bytes arrived only after {moment}"
+            raise Failure(Symptom.EARLY_RETURN, detail, self._dst.picture(when_promised))
+
+
+def _check_sequence(driver: Driver, case: Sequence, copy: CopyFunction, classify: Classifier | None) -> None:
+    slots: dict[int, Block] = {}
+    try:
+        for step, item in case.resolved():
+            if isinstance(item, Copy):
+                _Trial(driver, item, slots[step.slot], slots[step.source], copy).run()
+            elif step.action in (Action.ALLOCATE, Action.FREE):
+                if step.slot in slots:
+                    slots.pop(step.slot).free()
+                if step.action is Action.ALLOCATE:
+                    slots[step.slot] = _allocate(driver, item)
+            elif step.action is Action.REGISTER:
+                slots[step.slot].register()
+            elif step.action is Action.UNREGISTER:
+                slots[step.slot].unregister()
+            elif classify:
+                _check_type(slots[step.slot], step.offset, classify)
+    finally:
+        for block in slots.values():
+            block.free()
+
+
+def _check_type(block: Block, offset: int, classify: Classifier) -> None:
+    expected = block.memory.type_name, block.device if block.memory.on_device else None
+    try:
+        answer: object = classify(block.address + offset)
+    except Exception as error:
+        answer = error
+    if answer != expected:
+        detail = f"{block.memory.value} memory is reported as {answer!r}, not as {expected!r}"
+        raise Failure(Symptom.MISCLASSIFICATION, detail)

@@ -1,0 +1,166 @@
+"""The copy functions that the fuzzer can test."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import memkind
+from memkind._core.errors import UncapturableError
+from memkind.fuzz.cases import HUGE_BYTES, Copy, Operand, Variant
+from memkind.fuzz.driver import Block, Kind, Memory, Pitched, open_driver
+from memkind.fuzz.oracle import Call, Classifier, CopyFunction
+
+RAW_SUBJECTS = ("default", "explicit")
+DEFAULT_SUBJECTS = (*RAW_SUBJECTS, "memkind")
+
+
+@dataclass(frozen=True)
+class Subject:
+    copy: CopyFunction
+    classify: Classifier | None = None
+
+
+def pitched(case: Copy, side: Operand, address: int) -> Pitched:
+    """One side of a raw 3D copy."""
+    pitch, slice_pitch = case.pitches(side)
+    x = case.position(side)
+    return Pitched(
+        address - x, pitch, slice_pitch // pitch, (x, 0, 0), pitch * (Variant.XSIZE in case.variants)
+    )
+
+
+def _raw_copy(call: Call, kind: Kind) -> None:
+    driver, case = open_driver(), call.case
+    if case.ndim == 1:
+        status = driver.memcpy(call.dst, call.src, call.width, kind, call.stream)
+    elif case.ndim == 2:
+        status = driver.memcpy2d(
+            call.dst, call.dst_pitch, call.src, call.src_pitch, call.width, call.height, kind, call.stream
+        )
+    else:
+        sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
+        status = driver.memcpy3d(*sides, *case.extent, kind, call.stream)
+    _check_status(call, status)
+
+
+def _check_status(call: Call, status: int) -> None:
+    driver = open_driver()
+    if status and call.case.ndim > 1 and max(call.dst_pitch, call.src_pitch) >= HUGE_BYTES:
+        driver.clear_error()
+        raise NotImplementedError("pitches that the runtime refuses as above its stated maximum")
+    driver.check(driver.copy_operation(call.case.ndim, call.stream), status)
+
+
+def default_copy(call: Call) -> None:
+    """The raw runtime, left to work out the direction."""
+    _raw_copy(call, Kind.DEFAULT)
+
+
+def explicit_copy(call: Call) -> None:
+    """The raw runtime, given the right kind."""
+    _raw_copy(call, call.case.kind)
+
+
+def memkind_copy(call: Call) -> None:
+    try:
+        if call.case.strided:
+            memkind.copy(*call.views(), stream=call.stream, blocking=call.stream is None)
+        else:
+            _memkind_geometry(call)
+    except UncapturableError:
+        if call.case.flaw or _must_be_capturable(call.case):
+            raise
+        raise NotImplementedError("copies that memkind declines to capture") from None
+
+
+def _memkind_geometry(call: Call) -> None:
+    case = call.case
+    dst, dst_offset = _memkind_operand(call.dst, call.dst_block)
+    src, src_offset = _memkind_operand(call.src, call.src_block)
+    options: dict[str, Any] = {"dst_offset": dst_offset, "src_offset": src_offset}
+    options.update(stream=call.stream, blocking=call.stream is None)
+    if case.ndim == 1:
+        memkind.copy(dst, src, nbytes=call.width, **options)
+        return
+    options.update(width=call.width, height=call.height, dst_pitch=call.dst_pitch, src_pitch=call.src_pitch)
+    if case.ndim == 2:
+        memkind.copy2d(dst, src, **options)
+        return
+    options.update(dst_slice_pitch=call.dst_slice_pitch, src_slice_pitch=call.src_slice_pitch)
+    memkind.copy3d(dst, src, depth=call.depth, **options)
+
+
+def _memkind_operand(address: int, block: Block) -> tuple[Any, int]:
+    """A bare address, except where only an array can vouch for the bytes beyond a registration."""
+    if address and block.memory is Memory.PARTLY_REGISTERED:
+        return block.array(), address - block.address
+    return address, 0
+
+
+def _must_be_capturable(case: Copy) -> bool:
+    unpinned = (Memory.PAGEABLE, Memory.PARTLY_REGISTERED)
+    return case.plain and len(case.gpus) == 1 and not any(side.memory in unpinned for side in case.operands)
+
+
+def memkind_classify(address: int) -> tuple[str, int | None]:
+    info = memkind.classify(address)
+    return info.type.name.lower(), info.device if info.type is memkind.MemoryType.DEVICE else None
+
+
+def _binding_copy(module: Any, prefix: str, kind: object) -> Callable[[Call], Any]:
+    """The 1D and 2D copies of a Python binding, whose functions take the C arguments."""
+
+    def copy(call: Call) -> Any:
+        if call.case.ndim == 1:
+            name, arguments = prefix, [call.dst, call.src, call.width, kind]
+        elif call.case.ndim == 2:
+            name = f"{prefix}2D"
+            arguments = [call.dst, call.dst_pitch, call.src, call.src_pitch, call.width, call.height, kind]
+        else:
+            raise NotImplementedError("3D copies through a Python binding")
+        if call.stream is None:
+            return getattr(module, name)(*arguments)
+        return getattr(module, f"{name}Async")(*arguments, call.stream)
+
+    return copy
+
+
+def _hip_python() -> Subject:
+    hip = importlib.import_module("hip").hip
+    if open_driver().platform != "hip":
+        raise ImportError("hip-python needs a HIP runtime")
+    binding = _binding_copy(hip, "hipMemcpy", hip.hipMemcpyKind.hipMemcpyDefault)
+    return Subject(lambda call: _check_status(call, int(binding(call)[0])))
+
+
+def _cupy() -> Subject:
+    runtime = importlib.import_module("cupy.cuda.runtime")
+    names = ("pageable", "pinned", "device", "managed")  # by the values of CuPy's memoryType constants
+
+    def classify(address: int) -> tuple[str, int | None]:
+        attributes = runtime.pointerGetAttributes(address)
+        name = names[attributes.type]
+        return name, attributes.device if name == "device" else None
+
+    return Subject(_binding_copy(runtime, "memcpy", runtime.memcpyDefault), classify)
+
+
+BUILT_IN: dict[str, Callable[[], Subject]] = {
+    "default": lambda: Subject(default_copy, open_driver().classify),
+    "explicit": lambda: Subject(explicit_copy, open_driver().classify),
+    "memkind": lambda: Subject(memkind_copy, memkind_classify),
+    "hip-python": _hip_python,
+    "cupy": _cupy,
+}
+
+
+def load_subject(name: str) -> Subject:
+    """A built-in subject, or the copy function that `module:function` names."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    module, _, function = name.partition(":")
+    copy = getattr(importlib.import_module(module), function)
+    if not callable(copy):
+        raise TypeError(f"{name} is a {type(copy).__name__}, not a function")
+    return Subject(copy)
