@@ -1,0 +1,215 @@
+"""Names the cause of a failure: a row of the quirk table, or else the traits of its smallest case.
+
+Nothing here finds a fault. These rules only label what the oracle has already seen go wrong.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from memkind._core.quirks import Quirk
+from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Variant
+from memkind.fuzz.driver import Kind, Memory
+from memkind.fuzz.driver.memory import registered_part
+from memkind.fuzz.oracle import Symptom
+
+_TALL_ROWS = 256
+_DMA_ALIGNMENT = 4
+
+# Each kind of memory is a special case of the one that it maps to.
+_PLAINER = {
+    Memory.PINNED: Memory.PAGEABLE,
+    Memory.REGISTERED: Memory.PINNED,
+    Memory.REGISTERED_ALIAS: Memory.REGISTERED,
+    Memory.PARTLY_REGISTERED: Memory.REGISTERED,
+    Memory.MANAGED: Memory.PINNED,
+    Memory.DEVICE: Memory.PAGEABLE,
+    Memory.PITCHED: Memory.DEVICE,
+    Memory.POOL: Memory.DEVICE,
+    Memory.VMM: Memory.DEVICE,
+    Memory.VMM_CHUNKS: Memory.VMM,
+}
+
+
+def plainer_memories(memory: Memory) -> list[Memory]:
+    """The plainest comes first."""
+    return [*plainer_memories(_PLAINER[memory]), _PLAINER[memory]] if memory in _PLAINER else []
+
+
+def traits(case: Case) -> frozenset[str]:
+    """What sets a case apart from the plainest. A case has all the traits of its simplifications."""
+    if isinstance(case, Sequence):
+        steps = [step for step, _ in case.resolved()]
+        memories = (_memory_traits(step.memory) for step in steps if step.action is Action.ALLOCATE)
+        return frozenset({f"{step.action.value} step" for step in steps}.union(*memories))
+    dense = case.ndim < 2 or all(case.pitches(side)[0] == case.extent[0] for side in case.operands)
+    present = {
+        "several axes": case.ndim > 1,
+        "three axes or more": case.ndim > 2,
+        "no bytes": case.empty,
+        "many rows": case.extent[1] > _TALL_ROWS,
+        "padded rows": not dense and not case.strided and case.moves_bytes,
+        "a huge pitch": _longest_stride(case) >= HUGE_BYTES,
+        "an offset": any(side.offset for side in case.operands),
+        "strided views": case.strided,
+        "one allocation": case.shared,
+        "a second GPU": any(side.device for side in case.operands) or case.device > 0,
+        "two GPUs": len(case.gpus) > 1,
+        case.mode.value: case.mode is not Mode.BLOCKING,
+    }
+    found = {name for name, applies in present.items() if applies}
+    found |= {variant.value.replace("_", " ") for variant in case.variants}
+    found |= {case.flaw.value} if case.flaw else set()
+    return frozenset(found.union(*(_memory_traits(side.memory) for side in case.operands)))
+
+
+def summarise(found: frozenset[str]) -> str:
+    """The traits that no other implies."""
+    implied = {"several axes"} if "three axes or more" in found else set()
+    for memory, plainer in _PLAINER.items():
+        if f"{memory.value} memory" in found:
+            implied.add(f"{plainer.value} memory")
+    return ", ".join(sorted(found - implied)) or "the plainest copy"
+
+
+def _memory_traits(memory: Memory) -> set[str]:
+    """Pageable memory is the plainest, and so is no trait."""
+    return {f"{kind.value} memory" for kind in [*plainer_memories(memory), memory][1:]}
+
+
+def _longest_stride(case: Copy) -> int:
+    return max((abs(stride) for side in case.operands for stride in side.strides), default=0)
+
+
+def _host_allocation_start(case: Copy, side: Operand) -> int | None:
+    """Where the pinned or managed range that holds the operand's pointer starts, if there is one."""
+    if side.memory is Memory.PARTLY_REGISTERED:
+        part = registered_part(side.nbytes)
+        return part.start if side.offset - case.position(side) in part else None
+    return 0 if side.memory.type_name in ("pinned", "managed") else None
+
+
+def _is_pageable(case: Copy, side: Operand) -> bool:
+    return not side.memory.on_device and _host_allocation_start(case, side) is None
+
+
+def _at_host_offset(case: Copy, side: Operand) -> bool:
+    return _host_allocation_start(case, side) not in (None, side.offset - case.position(side))
+
+
+def _leaves_registration(case: Copy, side: Operand) -> bool:
+    if side.memory is not Memory.PARTLY_REGISTERED or _is_pageable(case, side):
+        return False
+    return case.span(side).stop > registered_part(side.nbytes).stop
+
+
+def _crosses_chunks(case: Copy, side: Operand) -> bool:
+    pointer = side.offset - case.position(side)
+    return side.memory is Memory.VMM_CHUNKS and pointer < side.nbytes // 2 < case.span(side).stop
+
+
+def _either(case: Copy, condition: Callable[[Copy, Operand], object]) -> bool:
+    return any(condition(case, side) for side in case.operands)
+
+
+def _on_host(case: Copy) -> bool:
+    return not any(side.memory.on_device for side in case.operands)
+
+
+def _is_linear_or_odd(case: Copy) -> bool:
+    return case.ndim == 1 or any(case.pitches(side)[0] % _DMA_ALIGNMENT for side in case.operands)
+
+
+def _captured(case: Copy) -> bool:
+    return case.mode is Mode.CAPTURE
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The cases that a quirk affects. `symptoms` starts with the one that shows it best."""
+
+    quirk: Quirk
+    symptoms: tuple[Symptom, ...]
+    affects: Callable[[Copy], bool]
+
+
+_WRONG, _REFUSED, _ACCEPTED = Symptom.WRONG_BYTES, Symptom.FALSE_REFUSAL, Symptom.MISSED_REFUSAL
+_EARLY, _CRASH = Symptom.EARLY_RETURN, Symptom.CRASH
+
+_RULES = (
+    Rule(Quirk.EMPTY_COPY_REFUSED, (_REFUSED,), lambda case: case.empty and case.ndim == 2),
+    Rule(
+        Quirk.DEFAULT_KIND_OFFSET,
+        (_WRONG, _REFUSED, _CRASH),
+        lambda case: case.ndim > 1 and _either(case, _at_host_offset),
+    ),
+    Rule(Quirk.PITCH_TRUNCATED, (_WRONG, _REFUSED, _CRASH), lambda case: _longest_stride(case) >= 2**32),
+    Rule(Quirk.POSITION_MISCHECKED, (_REFUSED, _ACCEPTED, _CRASH), lambda case: _either(case, Copy.position)),
+    Rule(Quirk.VOLUME_MISCHECKED, (_REFUSED,), lambda case: Variant.XSIZE in case.variants),
+    Rule(
+        Quirk.OVERRUN_ACCEPTED,
+        (_ACCEPTED, _CRASH),
+        lambda case: case.flaw is Flaw.OVERRUN and case.ndim > 1,
+    ),
+    Rule(
+        Quirk.DEVICE_COPY_RETURNS_EARLY,
+        (_EARLY,),
+        lambda case: case.mode is Mode.BLOCKING and case.kind is Kind.DEVICE_TO_DEVICE,
+    ),
+    Rule(
+        Quirk.PAGEABLE_SOURCE_READ_LATE,
+        (_EARLY,),
+        lambda case: case.reuses_source and case.ndim > 1,
+    ),
+    Rule(
+        Quirk.PAGEABLE_COPY_UNORDERED,
+        (_EARLY, _WRONG),
+        lambda case: case.ndim > 1 and _either(case, Copy.has_earlier_work) and _either(case, _is_pageable),
+    ),
+    Rule(
+        Quirk.PARTLY_REGISTERED_REFUSED,
+        (_REFUSED, _WRONG, _CRASH),
+        lambda case: _either(case, _leaves_registration),
+    ),
+    Rule(Quirk.VMM_CHUNK_BOUNDS, (_REFUSED,), lambda case: case.ndim > 1 and _either(case, _crosses_chunks)),
+    Rule(Quirk.HOST_COPY_CRASHES, (_CRASH,), lambda case: _on_host(case) and _is_linear_or_odd(case)),
+    Rule(Quirk.WRONG_GPU_RUNS_COPY, (_CRASH,), lambda case: len(case.gpus) > 1 and not _captured(case)),
+    Rule(
+        Quirk.CAPTURED_COPY_NEVER_RUNS,
+        (_WRONG,),
+        lambda case: (
+            _captured(case)
+            and case.ndim > 1
+            and case.kind is Kind.DEVICE_TO_DEVICE
+            and any(side.memory is Memory.MANAGED for side in case.operands)
+        ),
+    ),
+    Rule(
+        Quirk.CAPTURED_HOST_LINEAR,
+        (_REFUSED, _CRASH),
+        lambda case: _captured(case) and case.ndim == 1 and _on_host(case),
+    ),
+    Rule(
+        Quirk.CAPTURED_PAGEABLE_WRONG,
+        (_WRONG, _REFUSED, _CRASH),
+        lambda case: _captured(case) and all(_is_pageable(case, side) for side in case.operands),
+    ),
+    Rule(
+        Quirk.CAPTURED_ON_OTHER_GPU,
+        (_EARLY, _WRONG, _CRASH),
+        lambda case: _captured(case) and len(case.gpus) > 1,
+    ),
+)
+_MISREPORTED_MANAGED = Rule(Quirk.OLD_TYPE_NUMBERS, (Symptom.MISCLASSIFICATION,), lambda _: False)
+
+
+def matching_rules(case: Case, subject: str, symptom: Symptom) -> Iterator[Rule]:
+    """The quirks, of any release, that could explain a failure. None excuses memkind."""
+    if subject == "memkind":
+        return
+    copies = [case] if isinstance(case, Copy) else case.copies()
+    for rule in _RULES:
+        exempt = rule.quirk is Quirk.DEFAULT_KIND_OFFSET and subject == "explicit"
+        if symptom in rule.symptoms and not exempt and any(map(rule.affects, copies)):
+            yield rule
+    if symptom is Symptom.MISCLASSIFICATION and "managed memory" in traits(case):
+        yield _MISREPORTED_MANAGED

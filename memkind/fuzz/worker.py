@@ -1,0 +1,157 @@
+"""The process that runs one subject's cases: `python -m memkind.fuzz.worker SUBJECT`.
+
+It loads the runtime but never initialises it. A forked child does that and runs the cases, so that
+replacing one that has crashed or hung costs little. Requests and replies are lines of JSON.
+"""
+
+import contextlib
+import fcntl
+import json
+import multiprocessing
+import os
+import re
+import resource
+import signal
+import sys
+from multiprocessing.connection import Connection
+from typing import Any
+
+from memkind._core.errors import NoRuntimeError
+from memkind._core.loader import find_runtime
+from memkind.emulator.errors import NOT_MODELLED_STATUS
+from memkind.fuzz.cases import case_from_json, to_json
+from memkind.fuzz.driver import DriverError, open_driver
+from memkind.fuzz.oracle import Failure, Symptom, check
+from memkind.fuzz.subjects import Subject, load_subject
+
+Message = dict[str, Any]
+
+_START_SECONDS = 300  # the first start may have to compile the runtime's kernels
+_EXIT_SECONDS = 10
+_SPARES = 1  # once a child has been lost, the next one starts before it is needed
+_LAST_WORDS_BYTES = 2000
+_STDOUT, _STDERR = 1, 2
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+
+
+def _failed(symptom: Symptom, detail: str, picture: str = "") -> Message:
+    """Addresses are left out, so that two runs give the same report."""
+    return {"symptom": symptom.value, "detail": _ADDRESS.sub("0x...", detail), "picture": picture}
+
+
+def _describe_runtime() -> Message:
+    driver = open_driver()
+    return {
+        "platform": driver.platform,
+        "version": driver.version,
+        "gpus": driver.device_count,
+        "emulated": driver.emulated,
+        "unavailable": to_json(driver.unavailable),
+    }
+
+
+def _run_case(subject: Subject, case: Message) -> Message:
+    try:
+        check(case_from_json(case), subject.copy, subject.classify)
+    except Failure as failure:
+        return _failed(failure.symptom, failure.detail, failure.picture)
+    except NotImplementedError as reason:
+        return {"untested": str(reason) or "cases that the subject does not implement"}
+    except DriverError as error:
+        return _failed(Symptom.CRASH, f"the runtime stopped working: {error}")
+    return {}
+
+
+def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) -> None:
+    supervisor_end.close()
+    os.dup2(log, _STDOUT)
+    os.dup2(log, _STDERR)
+    try:
+        runtime, subject = _describe_runtime(), load_subject(name)
+    except Exception as error:
+        pipe.send({"error": f"{type(error).__name__}: {error}"})
+        return
+    pipe.send(runtime)
+    with contextlib.suppress(EOFError):
+        while True:
+            pipe.send(_run_case(subject, pipe.recv()))
+
+
+class _Child:
+    def __init__(self, name: str) -> None:
+        self._log = os.memfd_create("output")
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
+        self._pipe, far_end = multiprocessing.Pipe()
+        arguments = (name, far_end, self._pipe, self._log)
+        self._process = multiprocessing.get_context("fork").Process(target=_serve, args=arguments)
+        self._process.start()
+        far_end.close()
+        self._greeting: Message | None = None
+        self.usable = True
+
+    def greeting(self) -> Message:
+        """The runtime's description, or an error."""
+        if self._greeting is None:
+            reply = self._receive(_START_SECONDS)
+            self._greeting = reply if self.usable else {"error": reply.get("detail") or reply["untested"]}
+        return self._greeting
+
+    def run(self, case: Message, timeout: float) -> Message:
+        if "error" in self.greeting():
+            return self.greeting()
+        os.ftruncate(self._log, 0)
+        with contextlib.suppress(ConnectionError):  # its death is reported below
+            self._pipe.send(case)
+        reply = self._receive(timeout)
+        self.usable &= reply.get("symptom") != Symptom.CRASH.value
+        return reply
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+        os.close(self._log)
+
+    def _receive(self, timeout: float) -> Message:
+        with contextlib.suppress(EOFError, ConnectionError):
+            if self._pipe.poll(timeout):
+                reply: Message = self._pipe.recv()
+                return reply
+            self.usable = False
+            return _failed(Symptom.HANG, "the case did not end")
+        self.usable = False
+        self._process.join(_EXIT_SECONDS)
+        return self._obituary(self._process.exitcode or 0)
+
+    def _obituary(self, status: int) -> Message:
+        start = max(0, os.fstat(self._log).st_size - _LAST_WORDS_BYTES)
+        lines = os.pread(self._log, _LAST_WORDS_BYTES, start).decode(errors="replace").strip().splitlines()
+        last_words = lines[-1] if lines else ""
+        if status == NOT_MODELLED_STATUS and "MEMKIND_EMULATED_RELEASE" in os.environ:
+            return {"untested": last_words}
+        ending = signal.strsignal(-status) if status < 0 else f"Exit status {status}"
+        return _failed(Symptom.CRASH, f"{ending}: {last_words}".removesuffix(": "))
+
+
+def main(name: str) -> None:
+    """Replies once unasked, with the greeting. An empty request asks for a fresh child."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.path.insert(0, os.getcwd())  # for the user's module; memkind itself is already imported
+    with contextlib.suppress(NoRuntimeError):  # the child meets it again, and reports it
+        find_runtime()
+    children = [_Child(name)]
+    try:
+        print(json.dumps(children[0].greeting()), flush=True)
+        for request in map(json.loads, sys.stdin):
+            print(json.dumps(children[0].run(**request) if request else {}), flush=True)
+            if not (request and children[0].usable):
+                children.pop(0).stop()
+                while len(children) <= _SPARES:
+                    children.append(_Child(name))
+    finally:
+        for child in children:
+            child.stop()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
