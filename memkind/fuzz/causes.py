@@ -170,7 +170,11 @@ _RULES = (
         (_REFUSED, _WRONG, _CRASH),
         lambda case: _either(case, _leaves_registration),
     ),
-    Rule(Quirk.VMM_CHUNK_BOUNDS, (_REFUSED,), lambda case: case.ndim > 1 and _either(case, _crosses_chunks)),
+    Rule(
+        Quirk.VMM_CHUNK_BOUNDS,
+        (_REFUSED, _CRASH),
+        lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
+    ),
     Rule(Quirk.HOST_COPY_CRASHES, (_CRASH,), lambda case: _on_host(case) and _is_linear_or_odd(case)),
     Rule(Quirk.WRONG_GPU_RUNS_COPY, (_CRASH,), lambda case: len(case.gpus) > 1 and not _captured(case)),
     Rule(

@@ -12,19 +12,20 @@ from memkind.fuzz.driver import Memory
 from memkind.fuzz.runner import Runtime
 
 _BATCH_CASES = 50
-_COMMON_MEMORIES = (Memory.PAGEABLE, Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
+_CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
 
 
 def _themes(runtime: Runtime) -> list[tuple[int, SearchStrategy[Case]]]:
     """Each theme, with its number of cases in a round. Narrow ones reach faults that need coincidences."""
     every, gpus = runtime.memories, runtime.gpus
-    common = [memory for memory in every if memory in _COMMON_MEMORIES]
+    capturable = [memory for memory in every if memory in _CAPTURABLE_MEMORIES]
+    common = [Memory.PAGEABLE, *capturable]
     captured, any_mode = [Mode.CAPTURE], list(Mode)
     return [
         (6, strategies.copies(dst=every, src=every, gpus=gpus)),
         (2, strategies.copies(dst=common, src=common, gpus=1)),
         (2, strategies.copies(dst=every, src=every, gpus=gpus, modes=captured)),
-        (3, strategies.copies(dst=common, src=common, gpus=1, modes=captured)),
+        (3, strategies.copies(dst=capturable, src=capturable, gpus=1, modes=captured)),
         (3, strategies.invalid_copies(memories=every, gpus=gpus, emulated=runtime.emulated)),
         (1, strategies.extreme_copies(memories=every, gpus=gpus)),
         (1, strategies.sequences(memories=every, gpus=gpus)),

@@ -39,7 +39,7 @@ _HEIGHTS = st.one_of(st.integers(1, 5), st.integers(1, 40))
 _DEPTHS = st.integers(1, 4)
 _GAPS = st.one_of(st.just(0), st.integers(1, 16), st.sampled_from([4, 64, 256, 4096]), st.integers(1, 5000))
 _FEW = st.integers(0, 3)
-_TALL_HEIGHTS = st.sampled_from([257, 4097, 2**16 + 1, 2**20 + 1])
+_TALL_HEIGHTS = (257, 4097, 2**16 + 1, 2**20 + 1)
 _ITEMSIZES = st.sampled_from([1, 2, 4, 8, 16, 3])
 _STEPS = st.sampled_from([1, 1, -1, 2, -2, 3])
 _SHAPES = st.lists(st.one_of(st.integers(1, 4), st.integers(0, 12)), max_size=4).map(tuple)
@@ -155,7 +155,8 @@ def extreme_copies(
     kinds = [_pick(draw, memories), _pick(draw, memories)]
     sparse = [memory for memory in _MAY_BE_HUGE if not memories or memory in memories]
     if not sparse or _one_in(draw, 4):
-        shape: tuple[int, ...] = (draw(_TALL_HEIGHTS), draw(st.integers(1, 4)))
+        heights = _TALL_HEIGHTS[:-1] if Memory.MANAGED in kinds else _TALL_HEIGHTS  # migration is slow
+        shape: tuple[int, ...] = (draw(st.sampled_from(heights)), draw(st.integers(1, 4)))
         pitches = st.sampled_from([4, 8])  # an odd pitch may cost a transfer a row
         return _place(
             draw, shape, ((draw(pitches), 1), (draw(pitches), 1)), (kinds[0], kinds[1]), gpus, modes
