@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from memkind._core.model import integer
 from memkind.fuzz.driver import Kind, Memory
 
 HUGE_BYTES = 2**31  # from here on, 32-bit arithmetic goes wrong
@@ -64,6 +65,11 @@ class Operand:
     device: int = 0
     null: bool = False  # a null pointer is passed in its place
 
+    def __post_init__(self) -> None:
+        integer("nbytes", self.nbytes, least=1)
+        integer("offset", self.offset)
+        integer("device", self.device)
+
 
 @dataclass(frozen=True)
 class Copy:
@@ -82,6 +88,21 @@ class Copy:
     strided: bool = False
     shared: bool = False  # both operands lie in one allocation, and may overlap
     variants: frozenset[Variant] = frozenset()
+
+    def __post_init__(self) -> None:
+        integer("device", self.device)
+        integer("itemsize", self.itemsize, least=1)
+        for length in self.shape:
+            integer("shape", length)
+        for side in self.operands:
+            if len(side.strides) != self.ndim or self.span(side).start < 0:
+                raise ValueError(
+                    f"strides={side.strides} do not fit shape={self.shape} at offset {side.offset}"
+                )
+            if not self.strided and not (
+                self.ndim <= 3 and side.strides[-1:] == (1,) and min(side.strides) > 0
+            ):
+                raise ValueError(f"strides={side.strides} are not pitches followed by 1; pass strided=True")
 
     @property
     def operands(self) -> tuple[Operand, Operand]:
@@ -115,7 +136,7 @@ class Copy:
         """Whether one call of hipMemcpy, hipMemcpy2D or hipMemcpy3D can express it."""
         if self.strided or self.shared:
             return False
-        return all(pitch == 0 or step % pitch == 0 for pitch, step in map(self.pitches, self.operands))
+        return self.ndim < 3 or all(step % pitch == 0 for pitch, step in map(self.pitches, self.operands))
 
     @property
     def kind(self) -> Kind:
@@ -199,6 +220,7 @@ class Action(enum.Enum):
 
 
 SLOT_BYTES = 8192  # one size for all, so that freed addresses come back
+PIECED_MEMORIES = (Memory.PARTLY_REGISTERED, Memory.VMM_CHUNKS)
 _STEP_SHAPE = (3, 8)
 _STEP_STRIDES = (16, 1)
 LAST_STEP_OFFSET = SLOT_BYTES - len(reach(_STEP_SHAPE, _STEP_STRIDES, 1))
@@ -214,6 +236,14 @@ class Step:
     device: int = 0
     source: int = 0
     offset: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("slot", "device", "source"):
+            integer(name, getattr(self, name))
+        if self.memory in PIECED_MEMORIES:
+            raise ValueError(f"memory={self.memory} is for single copies; give one that is all of a piece")
+        if integer("offset", self.offset) > LAST_STEP_OFFSET:
+            raise ValueError(f"offset={self.offset} is out of range; give at most {LAST_STEP_OFFSET}")
 
     def __str__(self) -> str:
         details = {

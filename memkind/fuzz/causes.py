@@ -15,6 +15,9 @@ from memkind.fuzz.oracle import Symptom
 _TALL_ROWS = 256
 _DMA_ALIGNMENT = 4
 
+# CUDA behaves in these ways too, by design.
+CUDA_QUIRKS = frozenset({Quirk.DEVICE_COPY_RETURNS_EARLY, Quirk.PARTLY_REGISTERED_REFUSED})
+
 # Each kind of memory is a special case of the one that it maps to.
 _PLAINER = {
     Memory.PINNED: Memory.PAGEABLE,

@@ -174,4 +174,4 @@ def _reshaped(case: Copy, shape: tuple[int, ...], *strides: tuple[int, ...]) -> 
         old, new = case.span(side), reach(shape, layout, case.itemsize)
         nbytes = max(1, side.nbytes - len(old) + len(new))
         sides.append(replace(side, nbytes=nbytes, offset=old.start - new.start, strides=layout))
-    return with_side(replace(case, shape=shape, src=sides[1]), 0, sides[0])
+    return with_side(replace(case, shape=shape, dst=sides[0], src=sides[1]), 0, sides[0])

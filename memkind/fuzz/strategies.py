@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from memkind.fuzz.cases import (
     HUGE_BYTES,
     LAST_STEP_OFFSET,
+    PIECED_MEMORIES,
     Action,
     Copy,
     Flaw,
@@ -74,6 +75,7 @@ def _place(
     gpus: int | None,
     modes: Collection[Mode],
     itemsize: int = 1,
+    strided: bool = False,
 ) -> Copy:
     """Put both layouts in allocations, with or without a guard zone on either end."""
     current, *devices = _gpus(draw, gpus)
@@ -87,7 +89,7 @@ def _place(
     variants = {Variant.EARLIER_WORK} if mode is not Mode.CAPTURE and draw(st.booleans()) else set()
     if mode is Mode.STREAM and memories[1] is Memory.PAGEABLE and draw(st.booleans()):
         variants.add(Variant.SOURCE_REUSED)
-    return Copy(sides[0], sides[1], shape, mode, current, itemsize, variants=frozenset(variants))
+    return Copy(sides[0], sides[1], shape, mode, current, itemsize, strided, variants=frozenset(variants))
 
 
 def _share(case: Copy) -> Copy:
@@ -239,16 +241,16 @@ def strided_copies(
         _view_strides(draw, shape, itemsize, broadcast=False),
         _view_strides(draw, shape, itemsize, broadcast=True),
     )
-    case = _place(draw, shape, strides, (_pick(draw, dst), _pick(draw, src)), gpus, modes, itemsize)
-    case = replace(case, strided=True)
+    case = _place(
+        draw, shape, strides, (_pick(draw, dst), _pick(draw, src)), gpus, modes, itemsize, strided=True
+    )
     return _share(case) if (not src or case.dst.memory in src) and _one_in(draw, 4) else case
 
 
 @st.composite
 def sequences(draw: st.DrawFn, *, memories: Memories = None, gpus: int | None = None) -> Sequence:
     """Allocations, registrations, copies, queries and frees on a few slots, so that addresses are reused."""
-    pieced = (Memory.PARTLY_REGISTERED, Memory.VMM_CHUNKS)
-    whole = [memory for memory in memories or open_driver().memories() if memory not in pieced]
+    whole = [memory for memory in memories or open_driver().memories() if memory not in PIECED_MEMORIES]
     slots = st.integers(0, _SLOTS - 1)
     device = draw(st.integers(0, (gpus or open_driver().device_count) - 1))
     actions = st.sampled_from([*Action, Action.COPY, Action.CLASSIFY])

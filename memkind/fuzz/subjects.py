@@ -7,6 +7,7 @@ from typing import Any
 
 import memkind
 from memkind._core.errors import UncapturableError
+from memkind._core.loader import loaded_runtimes
 from memkind.fuzz.cases import HUGE_BYTES, Copy, Operand, Variant
 from memkind.fuzz.driver import Block, Kind, Memory, Pitched, open_driver
 from memkind.fuzz.oracle import Call, Classifier, CopyFunction
@@ -126,16 +127,24 @@ def _binding_copy(module: Any, prefix: str, kind: object) -> Callable[[Call], An
     return copy
 
 
+def _require_one_runtime(binding: str) -> None:
+    """To a second runtime, the oracle's memory would be foreign."""
+    tested = open_driver().path
+    if others := [path for _, path in loaded_runtimes() if path != tested]:
+        raise ImportError(f"{binding} uses {others[0]}, not {tested}; pass that as --hip-library")
+
+
 def _hip_python() -> Subject:
     hip = importlib.import_module("hip").hip
-    if open_driver().platform != "hip":
-        raise ImportError("hip-python needs a HIP runtime")
+    hip.hipRuntimeGetVersion()  # makes it load its runtime
+    _require_one_runtime("hip-python")
     binding = _binding_copy(hip, "hipMemcpy", hip.hipMemcpyKind.hipMemcpyDefault)
     return Subject(lambda call: _check_status(call, int(binding(call)[0])))
 
 
 def _cupy() -> Subject:
     runtime = importlib.import_module("cupy.cuda.runtime")
+    _require_one_runtime("CuPy")
     names = ("pageable", "pinned", "device", "managed")  # by the values of CuPy's memoryType constants
 
     def classify(address: int) -> tuple[str, int | None]:

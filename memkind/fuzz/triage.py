@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from memkind._core.quirks import quirks_for
 from memkind.fuzz.cases import Case, Copy
-from memkind.fuzz.causes import Rule, matching_rules, summarise, traits
+from memkind.fuzz.causes import CUDA_QUIRKS, Rule, matching_rules, summarise, traits
 from memkind.fuzz.driver import Memory
 from memkind.fuzz.oracle import Symptom
 from memkind.fuzz.report import Finding, Run
@@ -25,14 +25,9 @@ _CONFIRMATIONS = 3
 class Signature:
     """Recognises further failures of a cause that is not in the quirk table."""
 
-    owner: str  # the subject; empty for the raw runtime
     symptom: Symptom
     traits: frozenset[str]
-
-    @property
-    def cause(self) -> str:
-        owner = f" in {self.owner}" if self.owner else ""
-        return f"{self.symptom.value}{owner}: {summarise(self.traits)}"
+    cause: str
 
 
 class _Investigation:
@@ -56,18 +51,14 @@ class _Investigation:
     def shrink(self) -> None:
         shrink(self.case, self._adopt_if_it_fails)
 
-    def affected_memories(self, index: int, memories: list[Memory]) -> list[Memory]:
+    def in_other_memories(self, case: Copy, index: int, memories: list[Memory]) -> dict[Memory, Copy]:
         """What the destination (index 0) or the source (index 1) can be, and the case still fail."""
-        case = self.case
-        if not isinstance(case, Copy):
-            return []
         side = case.operands[index]
         if self._symptom.fatal:
-            return [side.memory]
+            return {side.memory: case}
         self._effort = _SHRINKING_EFFORT
-        return [
-            memory for memory in memories if self._fails(with_side(case, index, replace(side, memory=memory)))
-        ]
+        variations = {memory: with_side(case, index, replace(side, memory=memory)) for memory in memories}
+        return {memory: variation for memory, variation in variations.items() if self._fails(variation)}
 
     def _adopt_if_it_fails(self, candidate: Case) -> bool:
         if outcome := self._fails(candidate):
@@ -88,8 +79,9 @@ class Triage:
     def __init__(self, worker: Worker, run: Run, signatures: set[Signature]) -> None:
         self.worker = worker
         self._is_raw = worker.subject in RAW_SUBJECTS
+        self._owner = "" if self._is_raw else f" in {worker.subject}"
         self._run = run
-        self._quirks = quirks_for(run.runtime.version) if run.runtime.platform == "hip" else frozenset()
+        self._quirks = quirks_for(run.runtime.version) if run.runtime.platform == "hip" else CUDA_QUIRKS
         self._signatures = signatures
         self._fatal_costs: collections.Counter[str] = collections.Counter()
 
@@ -140,9 +132,20 @@ class Triage:
             self._file(investigation, symptom, repeats=True).failures[self.worker.subject] += 1
             raise
         if repeats and finding.case is investigation.case:
-            finding.destinations = investigation.affected_memories(0, self._run.runtime.memories)
-            finding.sources = investigation.affected_memories(1, self._run.runtime.memories)
+            self._survey_memories(investigation, finding)
         return finding
+
+    def _survey_memories(self, investigation: _Investigation, finding: Finding) -> None:
+        """Lists the affected memories, whose failures then count towards this finding too."""
+        if not isinstance(finding.case, Copy):
+            return
+        for index, affected in enumerate((finding.destinations, finding.sources)):
+            failing = investigation.in_other_memories(finding.case, index, self._run.runtime.memories)
+            affected.extend(failing)
+            if not finding.known:
+                self._signatures.update(
+                    Signature(finding.symptom, traits(case), finding.cause) for case in failing.values()
+                )
 
     def _file(self, investigation: _Investigation, symptom: Symptom, repeats: bool) -> Finding:
         case, outcome, subject = investigation.case, investigation.outcome, self.worker.subject
@@ -152,7 +155,8 @@ class Triage:
         elif repeats:
             cause, title = self._name_new_cause(case, symptom)
         else:
-            cause = title = f"{symptom.value} that a fresh process does not repeat"
+            cause = f"{symptom.value}{self._owner} that a fresh process does not repeat"
+            title = _sentence(cause)
         workaround = rule.quirk.workaround if rule else None
         finding = Finding(
             cause, title, bool(rule), workaround, subject, case, symptom, outcome.detail, outcome.picture
@@ -169,13 +173,17 @@ class Triage:
         return finding
 
     def _name_new_cause(self, case: Case, symptom: Symptom) -> tuple[str, str]:
-        signature = Signature("" if self._is_raw else self.worker.subject, symptom, traits(case))
-        self._signatures.add(signature)
-        title = signature.cause[0].upper() + signature.cause[1:]
+        cause = f"{symptom.value}{self._owner}: {summarise(traits(case))}"
+        self._signatures.add(Signature(symptom, traits(case), cause))
+        title = _sentence(cause)
         lookalike = next(matching_rules(case, self.worker.subject, symptom), None)
-        if lookalike and self._run.runtime.platform == "hip":
+        if lookalike and self._is_raw and self._run.runtime.platform == "hip":
             title += f" (resembles {lookalike.quirk.name}, which is not listed for this version)"
-        return signature.cause, title
+        return cause, title
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _shows_better(symptom: Symptom, finding: Finding, rule: Rule) -> bool:
