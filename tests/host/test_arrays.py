@@ -1,0 +1,177 @@
+"""Copies between host arrays, which need no runtime: layouts, dtypes and protocols."""
+
+import array
+import ctypes
+import gc
+import weakref
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from routes import FORCED, tuned
+
+import memkind
+from memkind import InvalidCopyError
+
+NOISE = np.random.default_rng(0).integers(0, 256, 1 << 17, dtype=np.uint8)
+
+
+@st.composite
+def view_pairs(draw):
+    """Arbitrary strides, so the views may interleave with or overlap each other and themselves."""
+    shape = draw(st.lists(st.integers(1, 6) | st.just(40), max_size=4).filter(lambda s: np.prod(s) < 4000))
+    itemsize = draw(st.sampled_from([1, 2, 3, 4, 7, 8, 12, 16, 40, 300]))
+    steps = st.integers(-12, 12).map(lambda step: step * itemsize) | st.integers(-130, 130)
+    sides = []
+    for _ in range(2):
+        if draw(st.booleans()):
+            order = draw(st.permutations(range(len(shape))))
+            strides = (
+                np.empty([shape[axis] for axis in order], f"V{itemsize}").transpose(np.argsort(order)).strides
+            )
+        else:
+            strides = [draw(steps) for _ in shape]
+        reaches = [stride * (length - 1) for stride, length in zip(strides, shape, strict=True)]
+        sides.append((draw(st.integers(0, 64)) - sum(min(reach, 0) for reach in reaches), strides, reaches))
+    size = max(offset + sum(max(reach, 0) for reach in reaches) for offset, _, reaches in sides) + itemsize
+    return size, [lambda base, s=side: np.ndarray(shape, f"V{itemsize}", base, s[0], s[1]) for side in sides]
+
+
+def offsets(view):
+    steps = np.ix_(*map(range, (*view.shape, view.itemsize)))
+    return sum(step * stride for step, stride in zip(steps, (*view.strides, 1), strict=True))
+
+
+@pytest.mark.parametrize("route", ["default", "staged"])
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(view_pairs(), st.booleans())
+def test_any_two_views_copy_as_in_numpy(route, pair, same_base):
+    size, (dst_of, src_of) = pair
+    found, expected = np.resize(NOISE, size), np.resize(NOISE, size)
+    source = found if same_base else np.resize(NOISE[::-1], size)
+    places = offsets(dst_of(found))
+    with tuned(**FORCED[route]):
+        if np.unique(places).size < places.size:
+            with pytest.raises(InvalidCopyError, match="share bytes"):
+                memkind.copy(dst_of(found), src_of(source))
+        else:
+            dst_of(expected)[...] = src_of(source).copy()
+            memkind.copy(dst_of(found), src_of(source))
+    assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("shift", [-1001, -1, 1, 1001])
+def test_a_long_overlapping_shift(shift):
+    found, expected = NOISE.copy(), NOISE.copy()
+    with tuned(**FORCED["staged"]):
+        memkind.copy(found[2000 + shift : 90_000 + shift], found[2000:90_000])
+    expected[2000 + shift : 90_000 + shift] = NOISE[2000:90_000]
+    assert np.array_equal(found, expected)
+
+
+def test_geometry_with_slices_that_are_not_whole_rows():
+    dst, expected = np.zeros(200, np.uint8), np.zeros(200, np.uint8)
+    memkind.copy3d(dst, NOISE, width=3, height=4, depth=5, dst_pitch=7, dst_slice_pitch=31, src_offset=9)
+    np.ndarray((5, 4, 3), np.uint8, expected, 0, (31, 7, 1))[...] = NOISE[9:69].reshape(5, 4, 3)
+    assert np.array_equal(dst, expected)
+
+
+def test_a_fortran_array_is_a_run_of_bytes():
+    src, dst = np.asfortranarray(np.arange(12.0).reshape(3, 4)), np.zeros((5, 4), order="F")
+    memkind.copy2d(dst, src, width=3 * 8, height=4, dst_pitch=5 * 8)
+    assert np.array_equal(dst[:3], src)
+
+
+def test_numpys_limit_of_axes():
+    most = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
+    src = NOISE[:1024].reshape((2, 1, 1) * 10 + (1,) * (most - 30))
+    dst = np.zeros_like(src).T.copy().T
+    memkind.copy(dst, src)
+    assert np.array_equal(dst, src)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["?", "f2", ">f8", "c16", "M8[s]", "m8[D]", "S5", "U3", "i2,f8", "bfloat16"]
+)
+def test_fixed_size_dtypes(dtype):
+    dtype = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    src = NOISE[: 12 * dtype.itemsize].view(dtype)
+    dst = np.zeros(24, dtype)
+    memkind.copy(dst[::2], src)
+    assert dst[::2].tobytes() == src.tobytes()
+    assert not any(dst[1::2].tobytes())
+
+
+def test_datetime_units_must_match():
+    with pytest.raises(InvalidCopyError, match="nothing is cast"):
+        memkind.copy(np.zeros(2, "M8[s]"), np.zeros(2, "M8[ms]"))
+
+
+@pytest.mark.parametrize("overlapping", [False, True])
+def test_hidden_fields_are_left_alone(overlapping):
+    inner = np.dtype({"names": ["p"], "formats": ["u1"], "itemsize": 2})
+    dtype = np.dtype([("x", "i4"), ("hidden", "i2"), ("z", inner, (2,))])
+    found = NOISE[:100].copy()
+    source = found if overlapping else NOISE[100:200]
+    expected = found.copy()
+    covered = [0, 1, 2, 3, 6, 8]
+    expected.reshape(10, 10)[:, covered] = source.reshape(10, 10)[::-1, covered]
+    memkind.copy(found.view(dtype)[["x", "z"]], source.view(dtype)[["x", "z"]][::-1])
+    assert np.array_equal(found, expected)
+
+
+def test_buffers():
+    dst = bytearray(6)
+    memkind.copy(memoryview(dst)[::2], b"abc")
+    assert dst == b"a\0b\0c\0"
+    numbers = (ctypes.c_double * 2)()
+    memkind.copy(numbers, array.array("d", [1, 2]))
+    assert list(numbers) == [1, 2]
+    with pytest.raises(InvalidCopyError, match="read-only bytes"):
+        memkind.copy(b"abc", dst, nbytes=1)
+
+
+def test_a_numpy_scalar_is_a_source_only():
+    dst = np.zeros(())
+    memkind.copy(dst, np.float64(3))
+    assert dst == 3
+    with pytest.raises(InvalidCopyError, match="read-only"):
+        memkind.copy(np.float64(3), dst)
+
+
+class Interface:
+    def __init__(self, array):
+        self.array, self.__array_interface__ = array, array.__array_interface__
+
+
+class DLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+class LegacyDLPack(DLPack):
+    def __init__(self, array):
+        super().__init__(array)
+        self.__dlpack__ = lambda stream=None: array.__dlpack__()
+
+
+@pytest.mark.parametrize("protocol", [Interface, DLPack, LegacyDLPack, memoryview])
+def test_protocols_in_both_roles(protocol):
+    dst, src = np.zeros((4, 6), np.int16), np.arange(12, dtype=np.int16).reshape(3, 4)
+    memkind.copy(protocol(dst[::-1, ::2]), protocol(src.T))
+    assert np.array_equal(dst[::-1, ::2], src.T)
+    alive = weakref.ref(src.base)
+    del src
+    gc.collect()
+    assert alive() is None
+
+
+@pytest.mark.parametrize("protocol", [Interface, DLPack, LegacyDLPack, memoryview])
+def test_protocols_carry_read_only(protocol):
+    dst = np.zeros(3)
+    dst.flags.writeable = False
+    with pytest.raises(InvalidCopyError, match=r"read-?only"):
+        memkind.copy(protocol(dst), np.ones(3))
+    assert not dst.any()

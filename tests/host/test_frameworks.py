@@ -1,0 +1,69 @@
+"""PyTorch's and JAX's arrays on the CPU. tests/runtime/test_libraries.py has them on a GPU."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import memkind
+from memkind import InvalidCopyError
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+def test_strided_tensors(torch):
+    dst, src = torch.zeros(4, 6), np.arange(12, dtype=np.float32).reshape(3, 4)
+    memkind.copy(dst[:, ::2].T, src)
+    assert np.array_equal(dst[:, ::2].T, src)
+    assert not dst[:, 1::2].any()
+
+
+def test_bfloat16_matches_by_name(torch):
+    dst = np.zeros(3, ml_dtypes.bfloat16)
+    memkind.copy(dst, torch.arange(3, dtype=torch.bfloat16))
+    assert dst.tolist() == [0, 1, 2]
+    with pytest.raises(InvalidCopyError, match="nothing is cast"):
+        memkind.copy(dst, torch.zeros(3, dtype=torch.float16))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda t: t.conj(), "conjugate"),
+        (lambda t: t._neg_view(), "negative"),
+        (lambda t: t.requires_grad_(), "requires grad"),
+        (lambda t: t.to_sparse(), "strided"),
+        (lambda t: t.to("meta"), "on meta"),
+    ],
+)
+def test_tensors_whose_bytes_are_not_their_values(torch, make, message):
+    dst = np.zeros(3, np.complex64)
+    with pytest.raises(InvalidCopyError, match=message):
+        memkind.copy(dst, make(torch.ones(3, dtype=torch.complex64)))
+    assert not dst.any()
+
+
+def test_autograd_notices_a_write(torch):
+    weight, data = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weight * data).sum()
+    memkind.copy(data, torch.zeros(3))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_inference_tensors(torch):
+    with torch.inference_mode():
+        dst = torch.zeros(3)
+        memkind.copy(dst, torch.ones(3))
+    assert dst.all()
+
+
+def test_jax_is_a_source_only():
+    source = pytest.importorskip("jax.numpy").arange(6.0).reshape(2, 3)
+    dst = np.zeros((3, 2), np.float32)
+    memkind.copy(dst.T, source)
+    assert np.array_equal(dst.T, source)
+    with pytest.raises(InvalidCopyError, match="read-only"):
+        memkind.copy(source, dst.T)

@@ -1,0 +1,10 @@
+import emulated
+import pytest
+
+
+@pytest.mark.parametrize(("release", "raw"), [("6.0.2", "WRONG"), ("6.1.0", "right")])
+def test_the_halo_exchange(release, raw):
+    result = emulated.run(release, [emulated.TESTS.parent / "examples" / "halo_exchange.py"])
+    assert result.returncode == 0, result.stderr
+    assert f"hipMemcpyDefault: {raw}" in result.stdout
+    assert "memkind.copy2d: right" in result.stdout
