@@ -23,7 +23,7 @@ struct AccessRule {
 
 struct VirtualMemory {
   std::map<Address, Reservation> reservations;
-  std::multimap<const Storage*, std::shared_ptr<Storage>> handles;  // one entry for each reference
+  std::multimap<u64, std::shared_ptr<Storage>> handles;  // one entry for each reference
 };
 
 VirtualMemory& virtual_memory() { return immortal<VirtualMemory>(); }
@@ -66,6 +66,13 @@ Status apply(AccessRule rule, Region& region) {
   return Status::success;
 }
 
+// HIP files a handle among its addresses, with the allocation's size. So, like the driver's, ours lie where
+// no memory can be; a heap pointer would make HIP take the program's own data for device memory.
+u64 handle_of(const Storage& storage) {
+  constexpr u64 kNonCanonical = u64{1} << 61;
+  return kNonCanonical | storage.pages->start();
+}
+
 }  // namespace
 
 EXPORT Status hsa_amd_vmem_address_reserve_align(Address* out, u64 size, Address /*hint*/, u64 alignment,
@@ -98,26 +105,26 @@ EXPORT Status hsa_amd_vmem_address_free(Address address, u64 size) {
 }
 
 EXPORT Status hsa_amd_vmem_handle_create(Pool pool, u64 size, u32 /*type*/, u64 /*flags*/,
-                                         const Storage** out) {
+                                         u64* out) {
   if (size == 0 || size % kPageBytes != 0 || !out) return Status::invalid_argument;
   if (!pool.allocates()) return Status::invalid_region;
   Lock lock;
   const auto storage = Storage::allocate(pool, size, Pages::kMemoryToAlias);
   if (!storage) return Status::out_of_resources;
-  *out = virtual_memory().handles.emplace(storage.get(), storage)->first;
+  *out = virtual_memory().handles.emplace(handle_of(*storage), storage)->first;
   trace("allocate %lu bytes of %s memory to map", size, pool.owner().name().c_str());
   return Status::success;
 }
 
-EXPORT Status hsa_amd_vmem_retain_alloc_handle(const Storage** out, Address address) {
+EXPORT Status hsa_amd_vmem_retain_alloc_handle(u64* out, Address address) {
   Lock lock;
   const Region* region = address_space().at(address);
   if (!region || region->origin != Region::kMapped) return Status::invalid_allocation;
-  *out = virtual_memory().handles.emplace(region->storage.get(), region->storage)->first;
+  *out = virtual_memory().handles.emplace(handle_of(*region->storage), region->storage)->first;
   return Status::success;
 }
 
-EXPORT Status hsa_amd_vmem_handle_release(const Storage* handle) {
+EXPORT Status hsa_amd_vmem_handle_release(u64 handle) {
   Lock lock;
   const auto found = virtual_memory().handles.find(handle);
   if (found == virtual_memory().handles.end()) return Status::invalid_allocation;
@@ -125,15 +132,16 @@ EXPORT Status hsa_amd_vmem_handle_release(const Storage* handle) {
   return Status::success;
 }
 
-EXPORT Status hsa_amd_vmem_map(Address address, u64 size, u64 offset, const Storage* handle, u64 /*flags*/) {
+EXPORT Status hsa_amd_vmem_map(Address address, u64 size, u64 offset, u64 handle, u64 /*flags*/) {
   Lock lock;
   const auto found = virtual_memory().handles.find(handle);
   if (found == virtual_memory().handles.end()) return Status::invalid_argument;
   if (size == 0 || (address | size | offset) % kPageBytes != 0) return Status::invalid_argument;
-  if (size > handle->size || offset > handle->size - size) return Status::invalid_argument;
+  const Storage& storage = *found->second;
+  if (size > storage.size || offset > storage.size - size) return Status::invalid_argument;
   if (!is_reserved(address, size) || address_space().overlaps(address, size)) return Status::invalid_argument;
-  const Address bytes = handle->pages->start() + offset;
-  address_space().add({Region::kMapped, handle->pool, address, bytes, size, 0, 0, found->second, nullptr});
+  const Address bytes = storage.pages->start() + offset;
+  address_space().add({Region::kMapped, storage.pool, address, bytes, size, 0, 0, found->second, nullptr});
   trace("map %lu bytes at %#lx", size, address);
   return Status::success;
 }
