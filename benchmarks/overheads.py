@@ -17,7 +17,7 @@ assert TILE.nbytes == VIEW.nbytes == KIB
 def measure(arena: Arena) -> dict[str, dict[str, float]]:
     """Seconds a call, for each comparison whose peer is installed."""
     found = {"blocking tile": _blocking_tile(arena)}
-    if cupy:
+    if arena.raw.cupy_has_2d:
         found["asynchronous tile"] = _asynchronous_tile(arena)
     if cupy and torch:
         dst, src = arena.tensors(VIEW)

@@ -32,7 +32,8 @@ class Raw:
     def __init__(self) -> None:
         self.driver = open_driver()
         self.memcpy: Any = cupy.cuda.runtime.memcpyAsync if cupy else self.driver.memcpy
-        self.memcpy2d: Any = cupy.cuda.runtime.memcpy2DAsync if cupy else self.driver.memcpy2d
+        self.cupy_has_2d = cupy and self.driver.platform == "cuda"  # its ROCm wheel lacks the call
+        self.memcpy2d: Any = cupy.cuda.runtime.memcpy2DAsync if self.cupy_has_2d else self.driver.memcpy2d
         self.wait: Any = cupy.cuda.runtime.streamSynchronize if cupy else self.driver.synchronize_stream
 
 
