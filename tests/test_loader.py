@@ -104,7 +104,7 @@ def test_a_child_forked_after_staged_copies_can_copy_host_arrays(library):
         memkind.copy(dst, src)
         memkind.synchronize()
         memkind.release_staging()
-        print(np.array_equal(dst, src), flush=True)
-        print(os.waitpid(child, 0)[1]) if child else os._exit(0)
+        right = np.array_equal(dst, src)
+        print(right, os.waitpid(child, 0)[1]) if child else os._exit(not right)
     """
-    assert output(code, MEMKIND_HIP_LIBRARY=library) == ["True", "True", "0"]
+    assert output(code, MEMKIND_HIP_LIBRARY=library) == ["True", "0"]

@@ -47,6 +47,7 @@ cdef class Memory:
     cdef readonly int64_t base, size, host_address, device_address
     cdef readonly bint registered, foreign
     cdef readonly bint cpu_only
+    cdef bint secluded
     cdef int64_t reservation
     cdef list seams
 
@@ -84,6 +85,7 @@ cdef class Runtime:
     cdef bint is_done(self, int64_t context, int64_t event) except -1
     cdef bint query(self, int64_t address, Memory memory) except -1
     cdef bint query_foreign(self, int64_t address, Memory memory) except -1
+    cdef bint is_secluded(self, Memory memory) except -1
     cdef bint are_chunks(self, Memory first, Memory second) except -1
     cpdef bint reaches(self, int device, int64_t address, Memory memory) except -1
     cdef int copy(self, int64_t context, int64_t stream, Box* box, int kind) except -1

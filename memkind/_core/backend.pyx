@@ -26,6 +26,7 @@ cdef class Memory:
     """What is known of an address. Numbers are 0 where unknown; `runtime` is None for pageable memory.
 
     `foreign` memory was allocated through HSA. `cpu_only` memory must not be handed to the runtime.
+    `secluded` device memory may be paired only with memory that was allocated under its own GPU.
     `seams` are the addresses, within a copy, at which one VMM chunk ends and the next begins.
     """
 
@@ -148,6 +149,9 @@ cdef class Runtime:
 
     cdef bint query_foreign(self, int64_t address, Memory memory) except -1:
         """Fills in `memory` if the layer below the runtime allocated the address."""
+        return False
+
+    cdef bint is_secluded(self, Memory memory) except -1:
         return False
 
     cdef bint are_chunks(self, Memory first, Memory second) except -1:

@@ -15,7 +15,7 @@ from memkind._core.errors import RuntimeCallError
 
 _BLOCKS = 8  # that the pinned budget is divided into: enough for a few callers at once
 
-_Shelf = tuple[Runtime, int | None]  # whose blocks, and on which GPU; None is the host
+_Shelf = tuple[Runtime, int, bool]  # whose blocks, made under which GPU, and whether on the host
 
 
 class Buffer:
@@ -33,7 +33,7 @@ class Buffer:
 class _Block(Buffer):
     def __init__(self, runtime: Runtime, device: int, nbytes: int, on_host: bool) -> None:
         self._runtime, self._device = runtime, device
-        self._shelf = _pool.shelves[runtime, None if on_host else device]
+        self._shelf = _pool.shelves[runtime, device, on_host]
         self._pool, self._generation = _pool, _pool.generation
         self._mapping = None
         if on_host:  # registered rather than allocated by the runtime: Quirk.PINNED_FREE_RACES
@@ -70,6 +70,10 @@ class _Pool:
         self.pinned_bytes = 0
         self.generation = 0  # blocks of an earlier one are freed when they come back
 
+    def take(self, shelf: _Shelf) -> _Block | None:
+        with self.lock:
+            return self.shelves[shelf].pop() if self.shelves[shelf] else None
+
     def reserve(self, nbytes: int) -> bool:
         with self.lock:
             fits = nbytes < 0 or self.pinned_bytes + nbytes <= tuning.current().staging_bytes
@@ -89,12 +93,16 @@ def block_bytes() -> int:
     return min(settings.most_chunk_bytes, share or least)
 
 
-def host_buffer(runtime: Runtime, device: int, nbytes: int) -> Buffer:
-    """A pinned block if there is or can be one, else pageable memory, which is slower but as right."""
+def host_buffer(runtime: Runtime, device: int, nbytes: int, secluded: bool) -> Buffer:
+    """A pinned block if there is or can be one, else pageable memory, which is slower but as right.
+
+    GPUs share their pinned blocks, except for `secluded` memory.
+    """
     size = block_bytes()
     if nbytes <= size:
-        with contextlib.suppress(IndexError):
-            return _pool.shelves[runtime, None].pop()
+        for maker in (device,) if secluded else (device, *range(runtime.device_count)):
+            if block := _pool.take((runtime, maker, True)):
+                return block
         if _pool.reserve(size):
             try:
                 return _Block(runtime, device, size, on_host=True)
@@ -106,8 +114,8 @@ def host_buffer(runtime: Runtime, device: int, nbytes: int) -> Buffer:
 def device_buffer(runtime: Runtime, device: int, nbytes: int) -> Buffer | None:
     size = block_bytes()
     if nbytes <= size:
-        with contextlib.suppress(IndexError):
-            return _pool.shelves[runtime, device].pop()
+        if block := _pool.take((runtime, device, False)):
+            return block
         with contextlib.suppress(RuntimeCallError):
             return _Block(runtime, device, size, on_host=False)
     return None

@@ -38,24 +38,26 @@ cdef Calls calls_between(Memory dst, Memory src, Stream stream):
 cdef class Calls:
     cdef int64_t make(self, const Layout* layout) except -1:
         """Makes the calls for a layout led by DST, and returns how many."""
-        cdef Layout half
-        cdef int64_t count = 0, length
-        cdef int widest = 0, side = (
-            DST if _crosses(layout, DST, self.dst_seams) else
-            SRC if _crosses(layout, SRC, self.src_seams) else -1)
-        if side < 0:
+        cdef Layout part
+        cdef int64_t count, reach = 0, length, first_length
+        cdef int widest = -1, side = DST
+        cdef int64_t seam = _crossed_seam(layout, DST, self.dst_seams)
+        if not seam:
+            side, seam = SRC, _crossed_seam(layout, SRC, self.src_seams)
+        if not seam:
             return self._make_unseamed(layout)
-        for axis in range(layout.ndim):
-            if _reach(&layout.axes[axis], side) > _reach(&layout.axes[widest], side):
-                widest = axis
-        if not layout.ndim or not _reach(&layout.axes[widest], side):
-            return self._make_unseamed(layout)  # single rows, and linear calls may cross a seam
-        length = (layout.axes[widest].length + 1) // 2
-        for first in (0, length):  # Quirk.VMM_CHUNK_BOUNDS
-            assign(&half, layout)
-            narrow(&half, widest, first, length)
-            count += self.make(&half)
-        return count
+        length, first_length = layout.width, seam - layout.start[side]
+        for axis in range(layout.ndim):  # Quirk.VMM_CHUNK_BOUNDS: halve down to the row with the seam
+            if _reach(&layout.axes[axis], side) > reach:
+                widest, reach = axis, _reach(&layout.axes[axis], side)
+                length = layout.axes[axis].length
+                first_length = length // 2
+        assign(&part, layout)
+        narrow(&part, widest, 0, first_length)
+        count = self.make(&part)
+        assign(&part, layout)
+        narrow(&part, widest, first_length, length)
+        return count + self.make(&part)
 
     cdef int64_t _make_unseamed(self, const Layout* layout) except -1:
         cdef Layout rest
@@ -147,12 +149,14 @@ cdef inline int64_t _reach(const Axis* axis, int side) noexcept:
     return llabs(axis.stride[side]) * (axis.length - 1)
 
 
-cdef bint _crosses(const Layout* layout, int side, list seams) except -1:
+cdef int64_t _crossed_seam(const Layout* layout, int side, list seams) except -1:
+    """The middle one of the seams that a side crosses, or 0."""
     cdef int64_t low = 0, high = 0
     if not seams:
-        return False
+        return 0
     span(layout, side, &low, &high)
-    return bisect_right(seams, low) != bisect_right(seams, high - 1)
+    first, last = bisect_right(seams, low), bisect_right(seams, high - 1)
+    return seams[(first + last) // 2] if first < last else 0
 
 
 cdef int64_t _start(const Layout* layout, int side, int64_t index) noexcept:

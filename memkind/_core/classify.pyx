@@ -6,6 +6,7 @@ from memkind._core.runtimes cimport default_runtime, is_usable, known_runtimes, 
 
 from memkind._core.errors import InvalidCopyError
 from memkind._core.model import MemoryType
+from memkind._core.quirks import Quirk
 
 
 cpdef Memory locate(int64_t address, bint host_array):
@@ -76,6 +77,7 @@ cdef bint _extend_over_chunks(Memory memory, int64_t high) except -1:
         if (following.runtime is not memory.runtime or following.type != DEVICE
                 or not memory.runtime.are_chunks(memory, following)):
             break
-        memory.seams.append(memory.base + memory.size)
+        if Quirk.VMM_CHUNK_BOUNDS in memory.runtime.quirks:
+            memory.seams.append(memory.base + memory.size)
         memory.size = following.base + following.size - memory.base
     return high <= memory.base + memory.size

@@ -94,6 +94,9 @@ cdef class Run:
         cdef Conditions conditions = Conditions(self.blocking, self.order.capturing, overlapping, False)
         if dst.type == src.type == DEVICE and dst.runtime is src.runtime and dst.device != src.device:
             conditions.peers = src.runtime.are_peers(src.device, dst.device)
+        if dst.device != src.device:
+            dst.secluded = dst.type == DEVICE and dst.runtime.is_secluded(dst)
+            src.secluded = src.type == DEVICE and src.runtime.is_secluded(src)
         simplify(layout, DST)
         return choose(layout, dst, src, None if self.order.first is None else self.order.first.runtime,
                       conditions)
@@ -230,7 +233,7 @@ cdef Memory _temporary_memory(Transfer transfer, int64_t nbytes):
     cdef Memory near = transfer.owner or (transfer.src if transfer.src.type == DEVICE else transfer.dst)
     if near.type == DEVICE and nbytes <= buffers.block_bytes():
         wanted.type = PINNED if transfer.owner is None else DEVICE
-        wanted.runtime, wanted.device = near.runtime, near.device
+        wanted.runtime, wanted.device, wanted.secluded = near.runtime, near.device, near.secluded
     return wanted
 
 
@@ -238,7 +241,7 @@ cdef object _borrow(Memory wanted, int64_t nbytes):
     if wanted.runtime is None:
         return buffers.Buffer(nbytes)
     return (wanted.type == DEVICE and buffers.device_buffer(wanted.runtime, wanted.device, nbytes)
-            or buffers.host_buffer(wanted.runtime, wanted.device, nbytes))
+            or buffers.host_buffer(wanted.runtime, wanted.device, nbytes, wanted.secluded))
 
 
 cdef int _copy_on_host(const Layout* layout) except -1:

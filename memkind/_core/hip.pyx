@@ -25,6 +25,8 @@ cdef enum:
     RANGE_START_ADDR = 11
     PAGEABLE_MEMORY_ACCESS = 65
     LOCATION_DEVICE = 1
+    HSA_UNKNOWN = 0
+    HSA_FIRST_VIRTUAL_TYPE = 5
 
 cdef struct PointerAttributes:
     int type, device
@@ -48,7 +50,7 @@ cdef class HipRuntime(Runtime):
     cdef Function get_version, get_last_error, get_error_name, get_device, set_device, device_attribute
     cdef Function get_attributes, get_attribute, address_range, allocation_size, get_access
     cdef Function get_stream_device, memcpy, memcpy2d, memcpy3d, hsa_pointer_info
-    cdef bint pageable_query_fails, calls_erase_errors, streams_unchecked
+    cdef bint pageable_query_fails, calls_erase_errors, streams_unchecked, vmm_strays
     cdef dict types
     cdef int64_t stream_vtable
     cdef object hsa
@@ -100,6 +102,7 @@ cdef class HipRuntime(Runtime):
         self.pageable_query_fails = Quirk.PAGEABLE_QUERY_FAILS in self.quirks
         self.calls_erase_errors = Quirk.CALLS_ERASE_ERRORS in self.quirks
         self.streams_unchecked = Quirk.STREAMS_UNCHECKED in self.quirks
+        self.vmm_strays = Quirk.VMM_COPY_ON_OTHER_GPU in self.quirks
         self.odd_pitch_slow = Quirk.ODD_PITCH_SLOW in self.quirks
         self.device_count = 0 if self.ask(self.count_devices, <int64_t>&count) else count
         self.started = True
@@ -190,14 +193,23 @@ cdef class HipRuntime(Runtime):
         memory.device_address = found.device_pointer if type == PINNED else address
         return True
 
-    cdef bint query_foreign(self, int64_t address, Memory memory) except -1:
+    cdef int hsa_type(self, int64_t address) noexcept:
+        """Here and not in hsa.py, since every pageable operand comes by."""
         cdef int64_t[16] room
         cdef HsaPointerInfo* info = <HsaPointerInfo*>room
-        if self.hsa is None:
+        info.size, info.type = sizeof(room), HSA_UNKNOWN
+        if self.hsa is None or self.hsa_pointer_info.entry(address, <int64_t>info, 0, 0, 0, 0, 0, 0):
+            return HSA_UNKNOWN
+        return info.type
+
+    cdef bint is_secluded(self, Memory memory) except -1:
+        """Whether it is virtual memory. HIP could say so only by failing, and erase a pending error."""
+        if not self.vmm_strays or self.device_count < 2:
             return False
-        # Nearly every address that gets here is pageable, so the first look avoids Python.
-        info.size, info.type = sizeof(room), 0
-        if self.hsa_pointer_info.entry(address, <int64_t>info, 0, 0, 0, 0, 0, 0) or not info.type:
+        return not HSA_UNKNOWN < self.hsa_type(memory.base) < HSA_FIRST_VIRTUAL_TYPE
+
+    cdef bint query_foreign(self, int64_t address, Memory memory) except -1:
+        if self.hsa_type(address) == HSA_UNKNOWN:
             return False
         allocation = self.hsa.allocation(address)
         if allocation is None:

@@ -62,9 +62,9 @@ cdef Transfer _between_devices(Transfer transfer, Conditions conditions):
     if dst.device != src.device:
         if not conditions.peers:
             return transfer.take(RELAYED, "the two GPUs cannot reach each other", None)
-        if transfer.layout.ndim or dst.foreign or src.foreign:  # Quirk.WRONG_GPU_RUNS_COPY
-            return transfer.take(RELAYED, "only linear copies of HIP's own memory cross between GPUs",
-                                 src if src.foreign or not _is_dense(&transfer.layout, SRC) else dst)
+        if not (_can_cross(&transfer.layout, SRC, src) and _can_cross(&transfer.layout, DST, dst)):
+            return transfer.take(RELAYED, "only linear copies of ordinary memory cross between GPUs",
+                                 dst if _can_cross(&transfer.layout, SRC, src) else src)
         return transfer.take(DIRECT, "the two GPUs are peers", src)
     if dst.foreign and src.foreign:
         return transfer.take(RELAYED, "HIP would copy HSA's memory with the CPU", src)
@@ -82,6 +82,8 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
         reason = "HIP would copy HSA's memory with the CPU"
     elif host.type != PAGEABLE and not _is_tracked(host, device.runtime) or host.cpu_only:
         reason = "the host side is not wholly known to the GPU's runtime"
+    elif host.type != PAGEABLE and device.secluded and host.device != device.device:
+        reason = "HIP would copy virtual memory on the GPU that the host side was allocated under"
     elif host.type == PAGEABLE and (transfer.nbytes > tuning.direct_pageable_bytes or _calls(transfer) > 1):
         reason = "pageable memory is packed into pinned buffers"
     elif _takes_too_many_calls(transfer, conditions):
@@ -118,13 +120,14 @@ cdef bint _is_odd(const Layout* layout, int64_t rows, Runtime runtime) noexcept:
     return False
 
 
-cdef bint _is_dense(const Layout* layout, int side) noexcept:
+cdef bint _can_cross(const Layout* layout, int side, Memory memory) noexcept:
+    """Whether a side is dense and fit for a copy between GPUs: Quirk.WRONG_GPU_RUNS_COPY."""
     cdef int64_t nbytes = layout.width
     for axis in range(layout.ndim):
         if layout.axes[axis].stride[side] != nbytes:
             return False
         nbytes *= layout.axes[axis].length
-    return True
+    return not (memory.foreign or memory.secluded)
 
 
 cdef int64_t _calls(Transfer transfer) except -1:

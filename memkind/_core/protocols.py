@@ -141,7 +141,15 @@ def _read_by_protocol(name: str, value: Any, ordered: bool) -> Operand:
         ) from None
     if buffer.suboffsets:
         raise InvalidCopyError(f"{name} is a buffer of pointers to rows; pass a strided one")
-    return _read_numpy(name, np.asarray(buffer), ordered)
+    try:
+        array = np.asarray(buffer)
+    except (ValueError, NotImplementedError):  # a format that NumPy cannot read, such as hip-python's
+        if not buffer.c_contiguous:
+            raise InvalidCopyError(
+                f"{name} has the unknown buffer format {buffer.format!r}; wrap it in memkind.View"
+            ) from None
+        array = np.frombuffer(buffer, f"V{buffer.itemsize}").reshape(buffer.shape or ())
+    return _read_numpy(name, array, ordered)
 
 
 def _read_cuda_interface(name: str, value: Any, interface: dict[str, Any]) -> Operand:

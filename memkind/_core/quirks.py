@@ -82,8 +82,11 @@ class Quirk(enum.Enum):
         (6, 1), (6, 1), "Copies to VMM memory go to a hidden allocation",
         "None is possible: do not use VMM on 6.1", "measured")
     VMM_CHUNK_BOUNDS = (
-        (6, 2), NEWEST, "A 2D or 3D copy across VMM chunks fails",
+        (6, 2), NEWEST, "A 2D or 3D copy across VMM chunks fails, or if captured, crashes",
         "Splits it at the chunks' seams", "measured")
+    VMM_COPY_ON_OTHER_GPU = (
+        (6, 2), NEWEST, "A copy of VMM memory may run on the current GPU or the other operand's, which has "
+        "no mapping", "Pairs it only with memory of its own GPU", "measured on 6.3 to 7.2")
     ODD_PITCH_SLOW = (
         OLDEST, (7, 14), "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
         "Sends it dense and spreads it on the GPU, or interleaves rows", "measured")
@@ -105,6 +108,9 @@ class Quirk(enum.Enum):
     CAPTURED_COPY_NEVER_RUNS = (
         (6, 4), NEWEST, "A captured 2D DeviceToDevice copy of pinned or managed memory runs at "
         "instantiation, never at launch", "Labels that memory as host", "measured")
+    CAPTURED_EMPTY_MISHANDLED = (
+        OLDEST, NEWEST, "A captured empty copy is refused, or hangs the stream at launch",
+        "Makes no call for an empty copy", "measured")
     CAPTURED_PAGEABLE_WRONG = (
         OLDEST, NEWEST, "Captured copies of pageable memory ignore pitches, fail or crash",
         "Refuses to capture them", "measured")

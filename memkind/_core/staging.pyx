@@ -40,7 +40,7 @@ cdef class Pipeline:
     cdef Pieces pieces
     cdef int side  # the device's
     cdef int64_t chunk_bytes, scratch_address, made
-    cdef bint spread
+    cdef bint spread, secluded
     cdef Stream stream
     cdef Calls device_calls, link_calls
     cdef list slots, events
@@ -48,6 +48,7 @@ cdef class Pipeline:
 
     def __cinit__(self, Transfer transfer, Stream stream):
         self.side = DST if transfer.owner is transfer.dst else SRC
+        self.secluded = transfer.owner.runtime.is_secluded(transfer.owner)
         assign(&self.layout, &transfer.layout)
         simplify(&self.layout, self.side)
         self.chunk_bytes = min(max(transfer.nbytes // CHUNKS, tuning.least_chunk_bytes), transfer.nbytes,
@@ -68,7 +69,7 @@ cdef class Pipeline:
     cdef int borrow(self) except -1:
         runtime, device = self.stream.runtime, self.stream.device
         for _ in range(min(RING, self.pieces.count)):
-            self.slots.append(buffers.host_buffer(runtime, device, self.chunk_bytes))
+            self.slots.append(buffers.host_buffer(runtime, device, self.chunk_bytes, self.secluded))
         if self.spread:
             self.scratch = buffers.device_buffer(runtime, device, self.chunk_bytes)
             self.spread = self.scratch is not None

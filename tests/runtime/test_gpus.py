@@ -88,3 +88,13 @@ def test_a_peers_memory_has_no_device_address_until_access_is_enabled(control, d
             assert memkind.device_address(block.address + 8) == block.address + 8
     finally:
         driver.lib.hipDeviceDisablePeerAccess(1)
+
+
+@pytest.mark.parametrize("other", [Memory.PAGEABLE, Memory.PINNED, Memory.MANAGED, Memory.DEVICE, Memory.VMM])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_virtual_memory_is_touched_only_by_its_owner(mirror, tuning, other, layout):
+    virtual, other = mirror(Memory.VMM_CHUNKS, device=1), mirror(other)
+    copy_tile(mirror(Memory.DEVICE), mirror(Memory.PAGEABLE))  # staging memory is made under GPU 0
+    for dst, src in [(virtual, other), (other, virtual)]:
+        copy_both(dst, LAYOUTS[layout][0](dst.expected), src, LAYOUTS[layout][1](src.expected))
+        assert dst.is_right()
