@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from memkind._core.backend cimport (
     DEVICE,
+    INVALID_VALUE,
     MANAGED,
     NO_DEVICE,
     NOT_READY,
@@ -25,6 +26,7 @@ cdef enum:
     PAGEABLE_MEMORY_ACCESS = 88
     POINTER_DEVICE_POINTER = 3
     ATTRIBUTE_COUNT = 9
+    MAPPING_ATTRIBUTE_COUNT = 2
 
 cdef struct PointerAttributes:
     int64_t type, device_pointer, host_pointer, is_managed, device
@@ -145,8 +147,12 @@ cdef class CudaRuntime(Runtime):
         memset(&found, 0, sizeof(found))
         for index in range(ATTRIBUTE_COUNT):
             fields[index] = <int64_t>(<int64_t*>&found + index)
-        self.check(self.get_attributes, self.ask(
-            self.get_attributes, ATTRIBUTE_COUNT, <int64_t><int*>ATTRIBUTES, <int64_t>&fields[0], address))
+        cdef int64_t names = <int64_t>&ATTRIBUTES[0], values = <int64_t>&fields[0]
+        cdef int status = self.ask(self.get_attributes, ATTRIBUTE_COUNT, names, values, address)
+        if status == INVALID_VALUE:  # older drivers do not know the last two
+            status = self.ask(
+                self.get_attributes, ATTRIBUTE_COUNT - MAPPING_ATTRIBUTE_COUNT, names, values, address)
+        self.check(self.get_attributes, status)
         if not found.type:
             return False
         memory.type = MANAGED if found.is_managed else PINNED if found.type == MEMORY_TYPE_HOST else DEVICE

@@ -1,7 +1,7 @@
 """The HIP back end."""
 
 from libc.stdint cimport int64_t
-from libc.string cimport memset, strstr
+from libc.string cimport memset
 
 from memkind._core.backend cimport (
     DEVICE,
@@ -16,7 +16,6 @@ from memkind._core.backend cimport (
     Memory,
     Runtime,
 )
-from memkind._core.linker cimport is_readable, library_at
 
 from memkind._core.hsa import Hsa
 from memkind._core.quirks import Quirk, decode_memory_type, decode_version, quirks_for
@@ -50,9 +49,8 @@ cdef class HipRuntime(Runtime):
     cdef Function get_version, get_last_error, get_error_name, get_device, set_device, device_attribute
     cdef Function get_attributes, get_attribute, address_range, allocation_size, get_access
     cdef Function get_stream_device, memcpy, memcpy2d, memcpy3d, hsa_pointer_info
-    cdef bint pageable_query_fails, calls_erase_errors, streams_unchecked, vmm_strays
+    cdef bint pageable_query_fails, calls_erase_errors, vmm_strays
     cdef dict types
-    cdef int64_t stream_vtable
     cdef object hsa
 
     def __init__(self, str path):
@@ -101,7 +99,6 @@ cdef class HipRuntime(Runtime):
         self.quirks = quirks_for(self.version)
         self.pageable_query_fails = Quirk.PAGEABLE_QUERY_FAILS in self.quirks
         self.calls_erase_errors = Quirk.CALLS_ERASE_ERRORS in self.quirks
-        self.streams_unchecked = Quirk.STREAMS_UNCHECKED in self.quirks
         self.vmm_strays = Quirk.VMM_COPY_ON_OTHER_GPU in self.quirks
         self.odd_pitch_slow = Quirk.ODD_PITCH_SLOW in self.quirks
         self.device_count = 0 if self.ask(self.count_devices, <int64_t>&count) else count
@@ -134,28 +131,9 @@ cdef class HipRuntime(Runtime):
         return device
 
     cdef int stream_device(self, int64_t handle, int64_t* context) except -2:
-        if self.streams_unchecked and not self.holds_stream_at(handle):
-            return NO_DEVICE
+        """This is the one call that looks a handle up before following it: Quirk.STREAMS_UNCHECKED."""
         context[0] = max(self.get_stream_device.entry(handle, 0, 0, 0, 0, 0, 0, 0), NO_DEVICE)
         return context[0]
-
-    cdef bint holds_stream_at(self, int64_t handle) except -1:
-        """Reads the C++ type of the object at `handle`: its vtable, and the class name before that."""
-        if handle % sizeof(void*) or not is_readable(handle):
-            return False
-        cdef int64_t vtable = (<int64_t*>handle)[0]
-        if vtable and vtable == self.stream_vtable:
-            return True
-        if library_at(vtable) != self.path:
-            return False
-        cdef int64_t type_info = (<int64_t*>vtable)[-1]
-        if type_info:  # absent from builds without RTTI
-            if not (is_readable(type_info + sizeof(void*)) and is_readable((<int64_t*>type_info)[1])):
-                return False
-            if not strstr((<char**>type_info)[1], b"6StreamE"):
-                return False
-        self.stream_vtable = vtable
-        return True
 
     cdef bint is_done(self, int64_t context, int64_t event) except -1:
         """Asks for the time from an event to itself, which needs timed events: Quirk.EVENTS_KEEP_STREAMS."""

@@ -68,7 +68,7 @@ def loaded_libraries():
         free(names.text)
 
 
-cpdef object library_at(int64_t address):
+def library_at(int64_t address):
     """The path of the library that holds `address`, or None."""
     cdef Dl_info info
     cdef int found

@@ -70,8 +70,8 @@ class Quirk(enum.Enum):
     LEGACY_STREAM_CRASHES = (
         OLDEST, (6, 2), "Stream handle 1 (hipStreamLegacy) crashes", "Passes 0", "measured")
     STREAMS_UNCHECKED = (
-        (7, 0), NEWEST, "Stream handles are used without being validated",
-        "Checks that the handle is an object of this runtime", "measured; the changelog")
+        OLDEST, NEWEST, "An asynchronous copy crashes on a handle that is no stream",
+        "Asks hipGetStreamDeviceId first", "measured on 5.2, 6.4 and 7.2")
     WRONG_GPU_RUNS_COPY = (
         OLDEST, (6, 3), "A copy runs on the current GPU even if that cannot reach the memory",
         "Runs it on the owner; only linear copies cross GPUs", "measured; 41dc4545f")
