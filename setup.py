@@ -33,7 +33,9 @@ agent = Extension(
     libraries=["dl"],
 )
 
+directives = {"language_level": 3, "auto_pickle": False, "autotestdict": False}
+
 setup(
-    ext_modules=[agent, *cythonize(core, build_dir="build", language_level=3)],
+    ext_modules=[agent, *cythonize(core, build_dir="build", compiler_directives=directives)],
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -58,8 +58,7 @@ cdef class Runtime:
     cdef readonly frozenset quirks
     cdef readonly int device_count
     cdef bint started, inherited, odd_pitch_slow
-    cdef object library
-    cdef dict spare_events
+    cdef object library, spare_events
     cdef Function count_devices, exchange_capture_mode, can_access_peer, host_device_pointer
     cdef Function stream_synchronize, stream_is_capturing, stream_wait_event
     cdef int event_flags

@@ -6,6 +6,7 @@ A context says where a call runs: it is a device number on HIP, and a CUcontext 
 cimport cython
 
 import ctypes
+from collections import defaultdict
 
 from memkind._core.errors import RuntimeCallError
 
@@ -42,7 +43,7 @@ cdef class Runtime:
         self.path = path
         self.library = ctypes.CDLL(path)
         self.quirks = frozenset()
-        self.spare_events = {}
+        self.spare_events = defaultdict(list)
 
     cdef Function bind(self, str name, bint may_wait=False):
         cdef Function function = Function()

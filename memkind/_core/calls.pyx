@@ -23,7 +23,8 @@ cdef Calls calls_between(Memory dst, Memory src, Stream stream):
     calls.kind = (TO_DEVICE if dst.type == DEVICE else 0) | (FROM_DEVICE if src.type == DEVICE else 0)
     calls.dst_seams, calls.src_seams = dst.seams, src.seams
     if calls.kind == HOST_TO_HOST:  # Quirk.HOST_COPY_CRASHES and CAPTURED_HOST_LINEAR
-        calls.always_pitched = calls.aligns_pitches = dst.runtime is not None and dst.runtime.platform == "hip"
+        calls.always_pitched = dst.runtime is not None and dst.runtime.platform == "hip"
+        calls.aligns_pitches = calls.always_pitched
     elif calls.kind != DEVICE_TO_DEVICE:
         calls.aligns_pitches = (dst if dst.type == DEVICE else src).runtime.odd_pitch_slow
     if dst.foreign and dst.type == DEVICE or src.foreign and src.type == DEVICE:
@@ -136,7 +137,8 @@ cdef class Calls:
             half = box[0]
             half.width = box.width // 2
             self._send(&half)
-            half.dst, half.src, half.width = box.dst + half.width, box.src + half.width, box.width - half.width
+            half.dst, half.src = box.dst + half.width, box.src + half.width
+            half.width = box.width - half.width
             return self._send(&half)
         return self.stream.runtime.copy(self.stream.context, self.stream.handle, box, self.kind)
 

@@ -4,9 +4,6 @@ The runtime calls here release the GIL, so a copy is forgotten only after its ow
 to complete, or once a later event on the same stream stands for it.
 """
 
-from cpython.pythread cimport PyThread_get_thread_ident
-
-from memkind._core.backend cimport PER_THREAD_STREAM
 from memkind._core.streams cimport Event
 
 import atexit
@@ -19,8 +16,7 @@ cdef dict _latest = {}  # stream: the event after its last copy that has nothing
 
 cdef int track(Stream stream, object operands) except -1:
     """Call after enqueuing a copy. `operands` is None if there is nothing to keep alive."""
-    key = (stream.runtime, stream.context, stream.handle,
-           PyThread_get_thread_ident() if stream.handle == PER_THREAD_STREAM else 0)
+    cdef object key = stream
     if operands is not None:
         entry = (stream.record(), operands)
         _holding.setdefault(key, deque()).append(entry)

@@ -11,7 +11,7 @@ cdef class Event
 cdef class Stream:
     cdef Runtime runtime
     cdef int device
-    cdef int64_t context, handle
+    cdef int64_t context, handle, thread
     cdef object owner
 
     cdef bint is_same(self, Stream other) noexcept

@@ -1,6 +1,8 @@
 """Streams and events, each tied to the runtime and GPU that it belongs to."""
 
 cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.pythread cimport PyThread_get_thread_ident
 
 from memkind._core.backend cimport LEGACY_STREAM, NO_DEVICE, NULL_STREAM, PER_THREAD_STREAM
 from memkind._core.runtimes cimport is_usable, known_runtimes, rescan
@@ -22,8 +24,17 @@ cdef double POLL_SECONDS = 50e-6
 @cython.no_gc
 @cython.freelist(8)
 cdef class Stream:
+    """`owner` keeps the handle alive. `thread` tells per-thread streams apart, which share one handle."""
+
+    def __hash__(self):
+        return self.handle
+
+    def __eq__(self, other):
+        return type(other) is Stream and self.is_same(other)
+
     cdef bint is_same(self, Stream other) noexcept:
-        return self.runtime is other.runtime and self.context == other.context and self.handle == other.handle
+        return (self.runtime is other.runtime and self.context == other.context
+                and self.handle == other.handle and self.thread == other.thread)
 
     cdef bint is_capturing(self) except -1:
         cdef Runtime runtime = self.runtime
@@ -52,7 +63,7 @@ cdef class Stream:
     cdef Event record(self):
         cdef Runtime runtime = self.runtime
         cdef Event event = Event.__new__(Event)
-        cdef list spares = runtime.spare_events.setdefault(self.context, [])
+        cdef list spares = runtime.spare_events[self.context]
         if spares:
             event.handle = spares.pop()
         else:
@@ -124,6 +135,7 @@ cdef Stream stream_from(object value, Runtime runtime, int device):
             if owner is runtime or runtime is None and is_usable(owner, False):
                 stream = null_stream(owner, owner.current_device() if device == NO_DEVICE else device)
                 stream.handle = NULL_STREAM if handle == LEGACY_STREAM else handle  # LEGACY_STREAM_CRASHES
+                stream.thread = PyThread_get_thread_ident() if handle == PER_THREAD_STREAM else 0
                 return stream
         return None
     stream = Stream.__new__(Stream)
@@ -141,8 +153,10 @@ cdef Stream stream_from(object value, Runtime runtime, int device):
 
 
 cdef int64_t _handle_of(value) except -1:
-    if type(value) is int and 0 <= value < 1 << 62:
-        return value
+    cdef int overflow = 0
+    cdef int64_t handle = PyLong_AsLongLongAndOverflow(value, &overflow) if type(value) is int else -1
+    if handle >= 0:
+        return handle
     if hasattr(value, "cuda_stream"):  # PyTorch; quicker than the protocol
         value = value.cuda_stream
     elif hasattr(value, "__cuda_stream__"):

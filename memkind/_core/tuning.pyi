@@ -16,6 +16,5 @@ class Tuning:
     most_chunk_bytes: int
     threaded_bytes: int
     task_bytes: int
-    def __init__(self) -> None: ...
 
 def current() -> Tuning: ...

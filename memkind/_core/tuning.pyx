@@ -7,7 +7,7 @@ cimport cython
 cdef class Tuning:
     """Thresholds come from benchmarks/ on an NVIDIA H100. Tests lower them to force each route."""
 
-    def __init__(self):
+    def __cinit__(self):
         self.threads = 16  # at most; the CPU affinity may allow fewer
         self.staging_bytes = 64 << 20
         self.direct_pageable_bytes = 32 << 10  # up to here the runtime's own staging is as quick

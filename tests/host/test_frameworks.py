@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import docs
 import memkind
 from memkind import InvalidCopyError
 
@@ -67,3 +68,10 @@ def test_jax_is_a_source_only():
     assert np.array_equal(dst.T, source)
     with pytest.raises(InvalidCopyError, match="read-only"):
         memkind.copy(source, dst.T)
+
+
+@pytest.mark.parametrize(("library", "page"), [("torch", "pytorch.md"), ("jax", "numba-jax.md")])
+def test_the_examples_in_the_docs(library, page):
+    pytest.importorskip(library)
+    (example,) = [example for example in docs.examples(page) if f"import {library}" in example]
+    docs.run_example(example)
