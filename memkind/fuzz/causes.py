@@ -99,6 +99,12 @@ def _at_host_offset(case: Copy, side: Operand) -> bool:
     return _host_allocation_start(case, side) not in (None, side.offset - case.position(side))
 
 
+def _overruns_if_offset_doubles(case: Copy, side: Operand) -> bool:
+    if not _at_host_offset(case, side):
+        return False
+    return side.memory is Memory.PARTLY_REGISTERED or case.span(side).stop + side.offset > side.nbytes
+
+
 def _leaves_registration(case: Copy, side: Operand) -> bool:
     if side.memory is not Memory.PARTLY_REGISTERED or _is_pageable(case, side):
         return False
@@ -118,6 +124,16 @@ def _on_host(case: Copy) -> bool:
     return not any(side.memory.on_device for side in case.operands)
 
 
+def _is_locked_host_copy(case: Copy) -> bool:
+    """HIP locks pageable memory when the other side is memory that it knows."""
+    allocated_by_hip = all(side.memory in (Memory.PINNED, Memory.MANAGED) for side in case.operands)
+    return (
+        _on_host(case)
+        and not allocated_by_hip
+        and not all(_is_pageable(case, side) for side in case.operands)
+    )
+
+
 def _is_linear_or_odd(case: Copy) -> bool:
     return case.ndim == 1 or any(case.pitches(side)[0] % _DMA_ALIGNMENT for side in case.operands)
 
@@ -128,22 +144,37 @@ def _captured(case: Copy) -> bool:
 
 @dataclass(frozen=True)
 class Rule:
-    """The cases that a quirk affects. `symptoms` starts with the one that shows it best."""
+    """The cases that a quirk affects. `symptoms` starts with the one that shows it best.
+
+    `crashes` narrows the cases that can crash, since the search learns to avoid those.
+    """
 
     quirk: Quirk
     symptoms: tuple[Symptom, ...]
     affects: Callable[[Copy], bool]
+    crashes: Callable[[Copy], bool] = lambda _: True
+
+    def explains(self, case: Copy, symptom: Symptom) -> bool:
+        if symptom not in self.symptoms or not self.affects(case):
+            return False
+        return symptom is not Symptom.CRASH or self.crashes(case)
 
 
 _WRONG, _REFUSED, _ACCEPTED = Symptom.WRONG_BYTES, Symptom.FALSE_REFUSAL, Symptom.MISSED_REFUSAL
-_EARLY, _CRASH = Symptom.EARLY_RETURN, Symptom.CRASH
+_EARLY, _CRASH, _HANG = Symptom.EARLY_RETURN, Symptom.CRASH, Symptom.HANG
 
 _RULES = (
+    Rule(
+        Quirk.CAPTURED_EMPTY_MISHANDLED,
+        (_HANG, _CRASH, _REFUSED),
+        lambda case: case.empty and _captured(case),
+    ),
     Rule(Quirk.EMPTY_COPY_REFUSED, (_REFUSED,), lambda case: case.empty and case.ndim == 2),
     Rule(
         Quirk.DEFAULT_KIND_OFFSET,
         (_WRONG, _REFUSED, _CRASH),
         lambda case: case.ndim > 1 and _either(case, _at_host_offset),
+        crashes=lambda case: _either(case, _overruns_if_offset_doubles),
     ),
     Rule(Quirk.PITCH_TRUNCATED, (_WRONG, _REFUSED, _CRASH), lambda case: _longest_stride(case) >= 2**32),
     Rule(Quirk.POSITION_MISCHECKED, (_REFUSED, _ACCEPTED, _CRASH), lambda case: _either(case, Copy.position)),
@@ -178,7 +209,12 @@ _RULES = (
         (_REFUSED, _CRASH),
         lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
     ),
-    Rule(Quirk.HOST_COPY_CRASHES, (_CRASH,), lambda case: _on_host(case) and _is_linear_or_odd(case)),
+    Rule(Quirk.VMM_COPY_ON_OTHER_GPU, (_CRASH,), lambda case: case.has_vmm_beside_another_gpu),
+    Rule(
+        Quirk.HOST_COPY_CRASHES,
+        (_CRASH,),
+        lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
+    ),
     Rule(Quirk.WRONG_GPU_RUNS_COPY, (_CRASH,), lambda case: len(case.gpus) > 1 and not _captured(case)),
     Rule(
         Quirk.CAPTURED_COPY_NEVER_RUNS,
@@ -216,7 +252,7 @@ def matching_rules(case: Case, subject: str, symptom: Symptom) -> Iterator[Rule]
     copies = [case] if isinstance(case, Copy) else case.copies()
     for rule in _RULES:
         exempt = rule.quirk is Quirk.DEFAULT_KIND_OFFSET and subject == "explicit"
-        if symptom in rule.symptoms and not exempt and any(map(rule.affects, copies)):
+        if not exempt and any(rule.explains(copy, symptom) for copy in copies):
             yield rule
     if symptom is Symptom.MISCLASSIFICATION and "managed memory" in traits(case):
         yield _MISREPORTED_MANAGED

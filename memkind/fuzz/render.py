@@ -52,7 +52,7 @@ def describe(finding: Finding) -> str:
     lines += [f"  {line}" for line in finding.picture.splitlines()]
     for role, memories in (("source", finding.sources), ("destination", finding.destinations)):
         if len(memories) > 1:
-            lines.append(f"the {role} may be: {', '.join(memory.value for memory in memories)}")
+            lines.append(f"seen with {role}: {', '.join(memory.value for memory in memories)}")
     if finding.workaround:
         lines.append(f"memkind: {finding.workaround}")
     return "\n".join(lines)

@@ -67,12 +67,17 @@ class _Investigation:
 
     def _fails(self, candidate: Case) -> Outcome | None:
         """The failure, provided that it is the same one and has not slipped into a known fault."""
-        explanations = self._triage.known_rules(candidate, self._symptom)
-        if self._effort <= 0 or set(explanations) - set(self._triage.known_rules(self.case, self._symptom)):
+        if self._effort <= 0 or self._suspects(candidate) - self._suspects(self.case):
             return None
         outcome = self._triage.worker.run(candidate)
         self._effort -= _COSTS.get(outcome.symptom, 1) if outcome.symptom else 1
         return outcome if outcome.symptom is self._symptom else None
+
+    def _suspects(self, case: Case) -> set[Rule]:
+        """The known faults that could give this symptom, or cost a process."""
+        return {
+            rule for symptom in (self._symptom, *_COSTS) for rule in self._triage.known_rules(case, symptom)
+        }
 
 
 class Triage:
@@ -95,8 +100,8 @@ class Triage:
         return bool(spent) and any(spent.intersection(self._causes(case, symptom)) for symptom in _COSTS)
 
     def rule_out_slowness(self, case: Case, outcome: Outcome) -> Outcome:
-        """A hang of a kind not yet seen gets a second, longer chance."""
-        if outcome.symptom is Symptom.HANG and not self._recognise(case, Symptom.HANG):
+        """A hang that nothing yet explains gets a second, longer chance."""
+        if outcome.symptom is Symptom.HANG and not self._causes(case, Symptom.HANG):
             return self.worker.run(case, patient=True)
         return outcome
 

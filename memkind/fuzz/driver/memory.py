@@ -90,7 +90,8 @@ class Block:
 
     def register(self) -> None:
         """Turn a PAGEABLE block into a REGISTERED one."""
-        self._register(range(self.nbytes))
+        with self.driver.on_device(self.device):
+            self._register(range(self.nbytes))
         self.memory = Memory.REGISTERED
 
     def unregister(self) -> None:

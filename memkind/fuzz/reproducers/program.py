@@ -104,6 +104,7 @@ class _Program:
             if step.action is Action.ALLOCATE:
                 self.allocate(name, item)
             elif step.action is Action.REGISTER:
+                self._use(item.device)
                 self._register(name, item.nbytes)
             elif step.action is Action.UNREGISTER:
                 self._do(f"check(hipHostUnregister({name}))")
