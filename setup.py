@@ -7,12 +7,13 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 AGENT = Path("memkind/emulator/agent")
+UNROLLED = ["-O3", "-funroll-loops"]
 
 core = [
     Extension(
         f"memkind._core.{source.stem}",
         [str(source)],
-        extra_compile_args=["-O2", "-g0"],
+        extra_compile_args=["-g0", "-fno-plt", *(UNROLLED if source.stem == "pack" else ["-O2"])],
         libraries=["dl"],
     )
     for source in sorted(Path("memkind/_core").glob("*.pyx"))

@@ -1,6 +1,7 @@
 """Staging memory: pinned blocks on the host and scratch blocks on GPUs, made on first use and kept."""
 
 import contextlib
+import functools
 import mmap
 import os
 import threading
@@ -71,8 +72,10 @@ class _Pool:
         self.generation = 0  # blocks of an earlier one are freed when they come back
 
     def take(self, shelf: _Shelf) -> _Block | None:
-        with self.lock:
-            return self.shelves[shelf].pop() if self.shelves[shelf] else None
+        try:
+            return self.shelves[shelf].pop()
+        except IndexError:
+            return None
 
     def reserve(self, nbytes: int) -> bool:
         with self.lock:
@@ -86,11 +89,16 @@ _inherited: list[_Pool] = []
 
 
 def block_bytes() -> int:
-    """The size of every block. A budget below one page a block gets pageable buffers of the full size."""
+    """The size of every block."""
     settings = tuning.current()
-    share = settings.staging_bytes // _BLOCKS // mmap.PAGESIZE * mmap.PAGESIZE
-    least = mmap.PAGESIZE if settings.staging_bytes >= mmap.PAGESIZE else settings.most_chunk_bytes
-    return min(settings.most_chunk_bytes, share or least)
+    return _block_bytes(settings.staging_bytes, settings.most_chunk_bytes)
+
+
+@functools.cache
+def _block_bytes(budget: int, most: int) -> int:
+    if budget < mmap.PAGESIZE:  # nothing can be pinned, and pageable buffers need not be small
+        return most
+    return min(most, max(1, budget // _BLOCKS // mmap.PAGESIZE) * mmap.PAGESIZE)
 
 
 def host_buffer(runtime: Runtime, device: int, nbytes: int, secluded: bool) -> Buffer:

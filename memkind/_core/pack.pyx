@@ -11,9 +11,12 @@ from memkind._core.workers cimport run_tasks
 
 cdef enum:
     CACHE_LINE = 64
-    TILE = 32  # items a side, in a transposition
+    TILE_BYTES = 16384
+    SHORT_AXIS = 8
     INLINE_BYTES = 256  # shorter rows are not worth a call to memcpy
     GIL_BYTES = 4096  # shorter copies take less time than handing the GIL over
+
+cdef Axis ONCE = Axis(1, [0, 0])
 
 cdef struct Job:
     Layout layout
@@ -62,7 +65,7 @@ cdef void _copy(Layout* layout) noexcept nogil:
     cdef char* dst
     cdef char* src
     while layout.ndim < 2:
-        layout.axes[layout.ndim] = Axis(1, [0, 0])
+        layout.axes[layout.ndim] = ONCE
         layout.ndim += 1
     cdef bint transposing = False
     if layout.width < CACHE_LINE:  # pair the destination's fastest axis with the source's
@@ -85,16 +88,28 @@ cdef void _copy(Layout* layout) noexcept nogil:
 
 
 cdef void _copy_tiles(char* dst, const char* src, int64_t width, Axis inner, Axis outer) noexcept nogil:
-    cdef Axis across = inner, down = outer
-    cdef int64_t row = 0, column
+    """Transposes through a small buffer, since rows a power of two apart evict one another from the cache."""
+    cdef char[TILE_BYTES] tile
+    cdef int64_t side = 64 if width <= 4 else 32 if width <= 16 else 16
+    cdef int64_t row = 0, column, rows, columns
+    cdef char* to
+    cdef const char* at
     while row < outer.length:
-        down.length, column = min(TILE, outer.length - row), 0
+        rows, column = min(side, outer.length - row), 0
         while column < inner.length:
-            across.length = min(TILE, inner.length - column)
-            _copy_plane(dst + row * outer.stride[DST] + column * inner.stride[DST],
-                        src + row * outer.stride[SRC] + column * inner.stride[SRC], width, across, down)
-            column += TILE
-        row += TILE
+            columns = min(side, inner.length - column)
+            to = dst + row * outer.stride[DST] + column * inner.stride[DST]
+            at = src + row * outer.stride[SRC] + column * inner.stride[SRC]
+            if outer.stride[SRC] == width and min(rows, columns) >= SHORT_AXIS:
+                _copy_plane(tile, at, rows * width, Axis(columns, [rows * width, inner.stride[SRC]]), ONCE)
+                _copy_plane(to, tile, width, Axis(columns, [inner.stride[DST], rows * width]),
+                            Axis(rows, [outer.stride[DST], width]))
+            elif columns >= rows:
+                _copy_plane(to, at, width, Axis(columns, inner.stride), Axis(rows, outer.stride))
+            else:
+                _copy_plane(to, at, width, Axis(rows, outer.stride), Axis(columns, inner.stride))
+            column += side
+        row += side
 
 
 cdef void _copy_plane(char* dst, const char* src, int64_t width, Axis inner, Axis outer) noexcept nogil:

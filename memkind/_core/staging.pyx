@@ -22,14 +22,17 @@ cdef int64_t stage(Transfer transfer, Stream stream) except -1:
     cdef Pipeline pipeline = Pipeline(transfer, stream)
     if stream is None:
         return pipeline.count()
+    cdef bint idle = False
     try:
         pipeline.borrow()
         if pipeline.side == DST:
             pipeline.upload()
         else:
             pipeline.download()
+            idle = True
     finally:
-        stream.wait()  # should this fail, the buffers are never used again
+        if not idle:
+            stream.wait()  # should this fail, the buffers are never used again
         pipeline.give_back()
     return pipeline.made
 
@@ -99,6 +102,10 @@ cdef class Pipeline:
 
     cdef int download(self) except -1:
         cdef int64_t index, sent = 0
+        if self.pieces.count == 1:  # a small copy would notice the event
+            self.send(0, self.slots[0].address)
+            self.stream.wait()
+            return self.pack(0, self.slots[0].address)
         for index in range(self.pieces.count):
             while sent < min(index + RING, self.pieces.count):
                 self.send(sent, self.slots[sent % RING].address)

@@ -14,7 +14,7 @@ cdef class Tuning:
         self.narrow_row_bytes = 64  # narrower rows cross the link far below its rate
         self.many_narrow_rows = 16384  # fewer do not repay packing
         self.many_odd_rows = 8  # Quirk.ODD_PITCH_SLOW
-        self.few_calls = 8  # cheaper than any detour
+        self.few_calls = 4  # cheaper than any detour
         self.bytes_per_call = 128 << 10  # what a detour moves in the time of one runtime call
         self.most_captured_calls = 4096
         self.most_rows = 1 << 19  # Quirk.TALL_COPY_FAILS
