@@ -25,7 +25,7 @@ class Buffer:
     def __init__(self, nbytes: int) -> None:
         self._array = np.empty(nbytes, np.uint8)
         self.address: int = self._array.ctypes.data
-        self.memory = locate(self.address, True)
+        self.memory = locate(self.address, wake=False)
 
     def give_back(self) -> None:
         """Call only when no runtime uses the buffer any more."""
@@ -46,7 +46,7 @@ class _Block(Buffer):
             runtime.register(device, self.address, nbytes)
         else:
             self.address = runtime.allocate(device, nbytes)
-        self.memory = locate(self.address, False)
+        self.memory = locate(self.address, wake=True)
 
     def give_back(self) -> None:
         with self._pool.lock:

@@ -9,15 +9,15 @@ from memkind._core.model import MemoryType
 from memkind._core.quirks import Quirk
 
 
-cpdef Memory locate(int64_t address, bint host_array):
-    """Asks each runtime. For a `host_array` none is loaded or initialised, since none need exist."""
+cpdef Memory locate(int64_t address, bint wake):
+    """Asks each runtime. Without `wake` none is loaded or initialised, since none need exist."""
     cdef Memory memory = Memory.__new__(Memory)
     cdef Runtime runtime
-    if not host_array and not known_runtimes():
+    if wake and not known_runtimes():
         default_runtime()
     while address:
         for runtime in known_runtimes():
-            if is_usable(runtime, not host_array) and runtime.query(address, memory):
+            if is_usable(runtime, wake) and runtime.query(address, memory):
                 memory.runtime = runtime
                 return memory
         if rescan():  # it may belong to a runtime that has just arrived
@@ -36,12 +36,12 @@ cpdef Memory locate_operand(Operand operand):
     """The memory of an operand's first element."""
     if operand.address < 0:
         raise InvalidCopyError(f"{operand.name} is out of range for an address; pass one from 0 to 2**63 - 1")
-    return locate(operand.address, operand.host_array)
+    return locate(operand.address, operand.bare)
 
 
 cpdef Memory locate_range(Operand operand, int64_t low, int64_t high):
     """The memory of an operand's bytes `low` to `high`, which must all be inside it."""
-    cdef Memory memory = locate(low, operand.host_array)
+    cdef Memory memory = locate(low, operand.bare)
     if memory.type == PAGEABLE:
         _check_pageable(operand, memory, low, high)
     elif high > memory.base + memory.size:
@@ -59,7 +59,7 @@ cpdef Memory locate_range(Operand operand, int64_t low, int64_t high):
 
 cdef int _check_pageable(Operand operand, Memory memory, int64_t low, int64_t high) except -1:
     """Only the two ends can be checked: nothing records where pageable allocations lie."""
-    cdef Memory end = locate(high - 1, operand.host_array)
+    cdef Memory end = locate(high - 1, operand.bare)
     memory.cpu_only = end.type != PAGEABLE
     if end.type == DEVICE or not (operand.host_array or is_readable(low) and is_readable(high - 1)):
         raise InvalidCopyError(
@@ -73,7 +73,7 @@ cdef bint _extend_over_chunks(Memory memory, int64_t high) except -1:
     cdef Memory following
     memory.seams = []
     while memory.type == DEVICE and not memory.foreign and memory.base + memory.size < high:
-        following = locate(memory.base + memory.size, False)
+        following = locate(memory.base + memory.size, True)
         if (following.runtime is not memory.runtime or following.type != DEVICE
                 or not memory.runtime.are_chunks(memory, following)):
             break

@@ -13,7 +13,7 @@ from memkind._core.errors import InvalidCopyError
 cdef class Operand:
     """An array, or a `bare` address. `owner` keeps the memory alive; `dtype` is None if not known.
 
-    `host_array`: NumPy vouches for the memory, so it is safe to touch unless a runtime claims it.
+    `host_array`: its library vouches that the CPU can touch it, unless a runtime claims it.
     `current_stream(device)`: the library's stream for it and that stream's GPU, or None.
     `must_complete`: its library cannot be made to wait for the copy, so the call must.
     `on_write()`: tells its library that it has been written.

@@ -63,7 +63,7 @@ def _hold(low: int, high: int, owner: object, held: list[_Registration]) -> None
     """Walks the range, sharing the registrations that are ours and filling the gaps between all."""
     runtime = default_runtime()
     while low < high:
-        memory = locate(low, False)
+        memory = locate(low, wake=True)
         if memory.runtime is None:
             end = min([high, *(start for start in _registrations if start > low)])
             device = runtime.current_device()
@@ -80,18 +80,18 @@ def _hold(low: int, high: int, owner: object, held: list[_Registration]) -> None
 
 def _register_gap(runtime: Runtime, device: int, low: int, high: int) -> int:
     """Registers from `low` up to the first of other people's registrations, and returns where that is."""
-    while (tail := locate(high - 1, False)).runtime is not None:
+    while (tail := locate(high - 1, wake=True)).runtime is not None:
         high = tail.base
     # No call lists registrations, and looking page by page is slow, so first assume there is none inside.
     try:
         runtime.register(device, low, high - low)
-        if locate(high - 1, False).base == low:
+        if locate(high - 1, wake=True).base == low:
             return high
         runtime.unregister(device, low)  # HIP accepts it, but then loses sight of all after the inner one
     except RuntimeCallError as error:
         if error.code != _ALREADY_REGISTERED:
             raise
-    pages = (locate(address, False) for address in range(low, high, mmap.PAGESIZE))
+    pages = (locate(address, wake=True) for address in range(low, high, mmap.PAGESIZE))
     inner = next((page.base for page in pages if page.runtime is not None), None)
     if inner is None:
         raise InvalidCopyError(

@@ -27,6 +27,9 @@ def output(code):
 def test_host_copies_load_no_runtime_and_import_no_library():
     assert output("""
         big_copy()
+        host = np.zeros(2)
+        memkind.copy(memkind.View(host.ctypes.data, (2,), (8,), 8), np.ones(2))
+        assert host.all()
         print(memkind.classify(np.zeros(1)).type.name)
         print(*(name for name in ("amdhip", "libcuda") if name in open("/proc/self/maps").read()))
         print(*{"cupy", "torch", "jax", "numba", "hip", "hypothesis", "rich"} & set(sys.modules))
