@@ -198,7 +198,8 @@ class Copy:
         return range(side.offset + relative.start, side.offset + relative.stop)
 
     def __str__(self) -> str:
-        size = f"{self.ndim}D copy of {' x '.join(map(str, self.shape[::-1]))} bytes"
+        lengths = zip(("width", "height", "depth"), self.shape[::-1], strict=False)
+        size = ", ".join([f"{self.ndim}D copy", *(f"{name} {length}" for name, length in lengths)])
         if self.strided:
             size = f"copy of shape {self.shape}, {self.itemsize}-byte items"
         notes = [self.mode.value, *sorted(variant.value for variant in self.variants)]
@@ -208,7 +209,7 @@ class Copy:
     def _place(self, side: Operand) -> str:
         if side.null:
             return "a null pointer"
-        text = f"offset {side.offset} of {side.nbytes} {side.memory.value} bytes"
+        text = f"offset {side.offset} in a {side.nbytes}-byte {side.memory.value} block"
         text += f" (GPU {side.device})" if side.device else ""
         if self.strided:
             return f"{text}, strides {side.strides}"

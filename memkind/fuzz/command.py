@@ -37,13 +37,15 @@ _FILE_NAME_LENGTH = 60
 def main(argv: Sequence[str]) -> int:
     options = _parse(argv)
     report = Report(random.randrange(_SEEDS) if options.seed is None else options.seed)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job's time limit also gets a report
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job's time limit gets a report
     try:
         _run_all(options, report)
     except KeyboardInterrupt:
         report.interrupted = True
     except CouldNotRunError as error:
         report.errors.append(str(error))
+    finally:
+        signal.signal(signal.SIGTERM, handler)
     try:
         _publish(options, report)
     except OSError as error:

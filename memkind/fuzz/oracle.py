@@ -244,7 +244,7 @@ class _Trial:
                 detail = "the pageable source was read after the call had returned"
                 raise Failure(Symptom.EARLY_RETURN, detail, self._dst.picture(actual))
         if wrong.any():
-            detail = f"{wrong.sum()} of the destination's bytes differ"
+            detail = f"the destination differs in {wrong.sum()} of {wrong.size} places"
             if self._refusal:
                 detail = f"the copy was refused, yet {detail}"
             elif (actual >= MARK).all():

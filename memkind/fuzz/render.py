@@ -127,6 +127,8 @@ def _status(run: Run, cause: str) -> Text:
 
 
 def _verdict(run: Run, subject: str) -> str:
+    if not run.tested[subject]:
+        return f"{subject} not tested"
     labels = [finding.label for finding in run.findings if subject in finding.failures]
     counts = [f"{labels.count(label)} {label}" for label in _COLOURS if label in labels]
     return f"{subject} {' and '.join(counts) or f'right in {run.tested[subject]} cases'}"

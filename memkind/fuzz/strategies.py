@@ -64,7 +64,7 @@ def _gpus(draw: st.DrawFn, count: int | None) -> tuple[int, int, int]:
     """The current GPU, the destination's and the source's: mostly the same one."""
     gpu = st.integers(0, (count or open_driver().device_count) - 1)
     current = draw(gpu)
-    return (current, draw(gpu), draw(gpu)) if _one_in(draw, 3) else (current, current, current)
+    return (current, draw(gpu), draw(gpu)) if draw(st.booleans()) else (current, current, current)
 
 
 def _place(

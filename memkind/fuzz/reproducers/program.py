@@ -116,8 +116,7 @@ class _Program:
         self._fill(case, case.src, src, 0)
         self._fill(case, case.dst, dst, MARK)
         expected = f"expected{tag}"
-        if not case.flaw:
-            self._model(case, expected)
+        self._model(case, expected)
         self._note("The copy.")
         self._use(case.device)
         stream = "NULL" if case.mode is Mode.BLOCKING else f"stream{tag}"
@@ -131,8 +130,7 @@ class _Program:
             self._do(f"check(hipStreamSynchronize({stream}))")
         if self._symptom is not Symptom.EARLY_RETURN:
             self._do("wait_for_every_gpu()")
-        if not case.flaw:
-            self._compare(case, dst, expected)
+        self._compare(case, dst, expected)
 
     def _fill(self, case: Copy, side: Operand, name: str, first: int) -> None:
         for window in windows(case, side):
@@ -147,7 +145,8 @@ class _Program:
         for window in windows(case, case.dst):
             self._do(f"fill({expected}, {window.start}, {window.stop}, {MARK})")
         sides = (number for side in case.operands for number in (side.offset, *case.pitches(side)))
-        self._do(f"reference_copy({expected}, {', '.join(map(str, (*sides, *case.extent)))})")
+        if case.moves_bytes:
+            self._do(f"reference_copy({expected}, {', '.join(map(str, (*sides, *case.extent)))})")
         if case.has_earlier_work(case.src):
             self._do(f"memset({_at(expected, case.dst.offset)}, {EARLIER_VALUE}, 1)")
 
@@ -173,8 +172,18 @@ class _Program:
         self._do("wait_for_every_gpu()")
         self._fill(case, case.dst, dst, MARK)
         if self._symptom is Symptom.EARLY_RETURN:
-            self._do(f"keep_busy({stream})")
+            self._delay_launch(case, stream)
         self._do(f"check(hipGraphLaunch({graph}, {stream}))")
+
+    def _delay_launch(self, case: Copy, stream: str) -> None:
+        """HIP may move a captured copy to the null stream of the GPU that owns the memory."""
+        owners = sorted(case.gpus - {case.device})
+        for owner in owners:
+            self._use(owner)
+            self._do("keep_busy(NULL)")
+        self._use(case.device)
+        if not owners:
+            self._do(f"keep_busy({stream})")
 
     def _call(self, case: Copy, dst: str, src: str, stream: str) -> None:
         to, start = (
