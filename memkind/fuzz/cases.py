@@ -132,12 +132,6 @@ class Copy:
         return {self.device, *(side.device for side in self.operands if side.memory.on_device)}
 
     @property
-    def has_vmm_beside_another_gpu(self) -> bool:
-        """For VMM, the GPU under which host memory was pinned counts too."""
-        gpus = {self.device, *(side.device for side in self.operands if side.memory is not Memory.PAGEABLE)}
-        return len(gpus) > 1 and any(side.memory in (Memory.VMM, Memory.VMM_CHUNKS) for side in self.operands)
-
-    @property
     def plain(self) -> bool:
         """Whether one call of hipMemcpy, hipMemcpy2D or hipMemcpy3D can express it."""
         if self.strided or self.shared:

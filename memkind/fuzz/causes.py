@@ -120,6 +120,12 @@ def _either(case: Copy, condition: Callable[[Copy, Operand], object]) -> bool:
     return any(condition(case, side) for side in case.operands)
 
 
+def _has_vmm_beside_another_gpu(case: Copy) -> bool:
+    """The GPU under which host memory was pinned counts too."""
+    gpus = {case.device, *(side.device for side in case.operands if side.memory is not Memory.PAGEABLE)}
+    return len(gpus) > 1 and any(side.memory in (Memory.VMM, Memory.VMM_CHUNKS) for side in case.operands)
+
+
 def _on_host(case: Copy) -> bool:
     return not any(side.memory.on_device for side in case.operands)
 
@@ -209,7 +215,7 @@ _RULES = (
         (_REFUSED, _CRASH),
         lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
     ),
-    Rule(Quirk.VMM_COPY_ON_OTHER_GPU, (_CRASH,), lambda case: case.has_vmm_beside_another_gpu),
+    Rule(Quirk.VMM_COPY_ON_OTHER_GPU, (_CRASH,), _has_vmm_beside_another_gpu),
     Rule(
         Quirk.HOST_COPY_CRASHES,
         (_CRASH,),

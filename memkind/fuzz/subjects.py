@@ -101,7 +101,7 @@ def _memkind_operand(address: int, block: Block) -> tuple[Any, int]:
 
 def _must_be_capturable(case: Copy) -> bool:
     unpinned = (Memory.PAGEABLE, Memory.PARTLY_REGISTERED)
-    one_gpu = len(case.gpus) == 1 and not case.has_vmm_beside_another_gpu
+    one_gpu = case.device == case.dst.device == case.src.device
     return case.plain and one_gpu and not any(side.memory in unpinned for side in case.operands)
 
 

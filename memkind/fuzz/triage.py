@@ -107,8 +107,10 @@ class Triage:
 
     def explain(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         """Count a failure towards its finding, which is made if it is the first of its cause."""
-        finding = self._recognise(case, symptom) or self._investigate(case, symptom, outcome)
-        finding.failures[self.worker.subject] += 1
+        if finding := self._recognise(case, symptom):
+            finding.failures[self.worker.subject] += 1
+        else:
+            finding = self._investigate(case, symptom, outcome)
         self._fatal_costs[finding.cause] += _COSTS.get(symptom, 0)
         return finding
 
@@ -128,14 +130,14 @@ class Triage:
 
     def _investigate(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         investigation = _Investigation(self, case, symptom, outcome)
+        repeats = True
         try:
             repeats = bool(self.known_rules(case, symptom)) or investigation.confirm()
             if repeats:
                 investigation.shrink()
+        finally:  # after Ctrl-C, the smallest case so far
             finding = self._file(investigation, symptom, repeats)
-        except KeyboardInterrupt:
-            self._file(investigation, symptom, repeats=True).failures[self.worker.subject] += 1
-            raise
+            finding.failures[self.worker.subject] += 1
         if repeats and finding.case is investigation.case:
             self._survey_memories(investigation, finding)
         return finding

@@ -1,0 +1,90 @@
+"""Each kind of bug, planted in a user's function, is caught, shrunk and reported."""
+
+from xml.etree import ElementTree
+
+import emulated
+import pytest
+
+from memkind.fuzz import Memory, case_from_json
+
+RELEASE = "6.3.3"
+CASES = 250
+SYMPTOMS = {
+    "drops_the_last_row": {"wrong bytes"},
+    "writes_past_the_end": {"wrong bytes"},
+    "changes_the_source": {"wrong bytes"},
+    "does_not_wait": {"early return"},
+    "ignores_the_stream": {"wrong bytes"},
+    "refuses_odd_widths": {"false refusal"},
+    "swallows_errors": {"missed refusal"},
+    "crashes_in_3d": {"crash"},
+    "hangs_on_managed_memory": {"hang"},
+    "wears_out": {"crash"},
+    "needs_what_is_not_modelled": set(),
+    "right": set(),
+}
+
+
+@pytest.fixture(scope="module")
+def result(fuzz):
+    subjects = [f"planted:{name}" for name in SYMPTOMS]
+    return fuzz(f"--cases={CASES}", "--timeout=4", emulate=[RELEASE], subjects=subjects)
+
+
+def only_finding(result, name):
+    (finding,) = result.findings(subject=f"planted:{name}").values()
+    return finding
+
+
+@pytest.mark.parametrize("name", SYMPTOMS)
+def test_symptom(result, name):
+    findings = result.findings(subject=f"planted:{name}").values()
+    assert {finding["symptom"] for finding in findings} == SYMPTOMS[name]
+
+
+def test_the_run_outlives_its_findings(result):
+    assert (result.status, result.run()["cases"]) == (1, CASES)
+    assert result.run()["tested"]["planted:crashes_in_3d"] > CASES / 8
+
+
+def test_many_failures_make_one_smallest_case(result):
+    finding = only_finding(result, "drops_the_last_row")
+    assert finding["failures"]["planted:drops_the_last_row"] > 5
+    assert not finding["known"]
+    case = case_from_json(finding["case"])
+    assert (case.shape, case.dst.nbytes, case.src.nbytes) == ((3, 1), 3, 3)
+    assert finding["picture"].split("\n") == [
+        "offset    0 1 2",
+        "expected  0 1 2",
+        "found     0 1 .",
+        "              ^",
+    ]
+
+
+def test_crashes_and_hangs_are_shrunk(result):
+    crash, hang = only_finding(result, "crashes_in_3d"), only_finding(result, "hangs_on_managed_memory")
+    assert (crash["case"]["shape"], crash["detail"]) == ([1, 1, 1], "Segmentation fault")
+    assert case_from_json(hang["case"]).src.memory is Memory.MANAGED
+    assert hang["case"]["shape"] == [1]
+
+
+def test_a_failure_that_needs_a_history_is_not_dropped(result):
+    assert "a fresh process does not repeat" in only_finding(result, "wears_out")["title"]
+
+
+def test_an_unmodelled_call_is_not_tested(result):
+    assert any("hsa_system_get_info" in reason for reason in result.run()["not_tested"])
+
+
+def test_the_reproducer_of_a_users_function_fails(result, request):
+    source = only_finding(result, "drops_the_last_row")["reproducers"]["py"]
+    done = emulated.run(RELEASE, ["-c", source], cwd=request.path.parent)
+    assert "Failure: wrong bytes" in done.stderr
+
+
+def test_junit(result):
+    (suite,) = ElementTree.parse(result.folder / "junit.xml").getroot()
+    failed = [test.get("classname") for test in suite if test.find("failure") is not None]
+    assert set(failed) == {f"planted:{name}" for name, symptoms in SYMPTOMS.items() if symptoms}
+    assert suite.get("failures") == str(len(failed))
+    assert len(suite.find("testcase[@classname='planted:right']")) == 0

@@ -1,0 +1,102 @@
+"""Reproducers need no memkind, fail on a faulty release and pass on a good one."""
+
+import subprocess
+
+import emulated
+import pytest
+
+from memkind.emulator import prepare
+from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence, Symptom
+from memkind.fuzz.cases import PIECED_MEMORIES, Action, Step, Variant
+from memkind.fuzz.report import Finding
+from memkind.fuzz.reproducers import reproducers
+from memkind.fuzz.runner import Runtime
+
+DEVICE = Operand(Memory.DEVICE, 16, 0, (8, 1))
+BOX = Operand(Memory.DEVICE, 8, 1, (4, 4, 1))
+
+# name: (case, symptom, subject, faulty release, good release)
+FAULTS = {
+    "offset": (
+        Copy(DEVICE, Operand(Memory.REGISTERED_ALIAS, 64, 1, (8, 1)), (2, 4)),
+        Symptom.WRONG_BYTES, "default", "6.0.2", "6.1.0",
+    ),
+    "huge pitch": (
+        Copy(Operand(Memory.DEVICE, 2**32 + 128, 0, (2**32 + 64, 1)), DEVICE, (2, 4), Mode.STREAM),
+        Symptom.WRONG_BYTES, "explicit", "5.7.1", "6.0.2",
+    ),
+    "position": (
+        Copy(BOX, BOX, (1, 1, 1), variants=frozenset({Variant.POSITION})),
+        Symptom.FALSE_REFUSAL, "explicit", "5.7.1", "6.0.2",
+    ),
+    "overrun": (
+        Copy(Operand(Memory.PINNED, 16, 8, (8, 1)), DEVICE, (2, 4)),
+        Symptom.MISSED_REFUSAL, "explicit", "7.2.4", "6.3.3",
+    ),
+    "captured": (
+        Copy(
+            DEVICE, Operand(Memory.MANAGED, 16, 0, (8, 1)), (2, 4), Mode.CAPTURE,
+            variants=frozenset({Variant.MANAGED_AS_DEVICE}),
+        ),
+        Symptom.WRONG_BYTES, "explicit", "6.4.3", "6.3.3",
+    ),
+    "early return": (Copy(DEVICE, DEVICE, (2, 4)), Symptom.EARLY_RETURN, "explicit", "6.0.2", "5.2.3"),
+    "misclassification": (
+        Sequence((Step(Action.ALLOCATE, 0, Memory.MANAGED), Step(Action.CLASSIFY, 0))),
+        Symptom.MISCLASSIFICATION, "default", "5.2.3", "6.0.2",
+    ),
+}  # fmt: skip
+
+
+def build(folder, language, case, symptom, subject):
+    """Returns a function that runs the reproducer on a release."""
+    finding = Finding("cause", "Title", False, None, subject, case, symptom, "detail", "")
+    source = folder / f"reproducer.{language}"
+    source.write_text(reproducers(finding, Runtime("hip", (6, 0, 0), 2, True, {}))[language])
+    assert "memkind" not in source.read_text()
+
+    def run(release):
+        emulated.require(release)
+        launch = prepare(release)
+        command = [*launch.python, "-I", "-S", source, launch.library]
+        if language == "cpp":
+            flags = ["-std=c++17", "-Wall", "-Werror", "-Wl,--allow-shlib-undefined"]
+            subprocess.run(["c++", *flags, source, launch.library, "-o", folder / "reproducer"], check=True)
+            command = [*launch.native, folder / "reproducer"]
+        return subprocess.run(command, env=launch.env, capture_output=True, text=True, timeout=120)
+
+    return run
+
+
+@pytest.mark.parametrize("language", ["cpp", "py"])
+@pytest.mark.parametrize("name", FAULTS)
+def test_tells_the_releases_apart(tmp_path, name, language):
+    *finding, faulty, good = FAULTS[name]
+    run = build(tmp_path, language, *finding)
+    failed, passed = run(faulty), run(good)
+    assert (failed.returncode, failed.stdout[:6]) == (1, "FAULT:"), failed.stderr
+    assert (passed.returncode, passed.stdout) == (0, "right\n"), passed.stderr
+
+
+def every_memory():
+    steps = [Step(Action.ALLOCATE, 0), Step(Action.REGISTER, 0), Step(Action.UNREGISTER, 0)]
+    for memory in (memory for memory in Memory if memory not in PIECED_MEMORIES):
+        steps += [Step(Action.ALLOCATE, 1, memory, device=1), Step(Action.CLASSIFY, 1, offset=4000)]
+        steps += [Step(Action.COPY, 1, source=0, offset=3000), Step(Action.COPY, 0, source=1, offset=3000)]
+    return Sequence((*steps, Step(Action.FREE, 0)))
+
+
+@pytest.mark.parametrize("language", ["cpp", "py"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        every_memory(),
+        Copy(*(Operand(memory, 64, 20, (1,)) for memory in PIECED_MEMORIES), (20,)),
+        Copy(DEVICE, DEVICE, (2, 4), Mode.STREAM, variants=frozenset({Variant.EARLIER_WORK})),
+        Copy(*[Operand(Memory.PAGEABLE, 9, 1, (1,))] * 2, (4,), Mode.STREAM, variants=frozenset(Variant)),
+    ],
+    ids=["every memory", "pieced memory", "earlier work", "source reused"],
+)
+def test_a_right_copy_passes(tmp_path, case, language):
+    done = build(tmp_path, language, case, Symptom.WRONG_BYTES, "explicit")("7.2.4")
+    assert (done.returncode, done.stdout) == (0, "right\n"), done.stderr
