@@ -1,6 +1,7 @@
 """Runs `memkind fuzz` as a user would."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Fuzzer:
     def __init__(self, folders):
         self._folders = folders
 
-    def start(self, *arguments, emulate=(), subjects=()):
+    def start(self, *arguments, emulate=(), subjects=(), env=None):
         """Its working folder is this one, where it finds planted.py."""
         folder = self._folders.mktemp("fuzz")
         for release in emulate:
@@ -46,7 +47,12 @@ class Fuzzer:
         command += [f"--emulate={release}" for release in emulate]
         command += [f"--subject={name}" for name in subjects]
         process = subprocess.Popen(
-            command, cwd=HERE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            command,
+            cwd=HERE,
+            env={**os.environ, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         return process, folder
 

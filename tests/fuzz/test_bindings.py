@@ -1,25 +1,44 @@
 """hip-python and CuPy as subjects, with the real packages."""
 
+import json
+
 import packages
-import pytest
+
+from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence
+from memkind.fuzz.cases import Action, Step, to_json
 
 
-@pytest.fixture
-def fuzz_package(fuzz, monkeypatch):
-    def fuzz_package(package, subject, release, cases):
-        for name, value in packages.environment(package).items():
-            monkeypatch.setenv(name, value)
-        return fuzz(f"--cases={cases}", emulate=[release], subjects=[subject])
-
-    return fuzz_package
+def copy(shape, strides, mode=Mode.BLOCKING):
+    return Copy(Operand(Memory.DEVICE, 64, 0, strides), Operand(Memory.PINNED, 64, 4, strides), shape, mode)
 
 
-def test_hip_python_has_the_offset_bug(fuzz_package):
-    result = fuzz_package(packages.HIP_PYTHON_10, "hip-python", "6.0.2", cases=70)
-    assert "DEFAULT_KIND_OFFSET" in result.findings(subject="hip-python")
-    assert result.run()["tested"]["hip-python"] > 20
+def query(memory):
+    return Sequence((Step(Action.ALLOCATE, 0, memory), Step(Action.CLASSIFY, 0)))
 
 
-def test_cupy_misclassifies_host_memory(fuzz_package):
-    result = fuzz_package(packages.CUPY, "cupy", packages.CUPY_RELEASE, cases=170)
-    assert "misclassification" in {finding["symptom"] for finding in result.findings().values()}
+def replay(fuzz, folder, cases, **options):
+    findings = [{"cause": name, "case": to_json(case)} for name, case in cases.items()]
+    (folder / "cases.json").write_text(json.dumps({"format": 1, "runs": [{"findings": findings}]}))
+    return fuzz("--replay", folder / "cases.json", **options)
+
+
+def test_hip_python_has_the_offset_bug(fuzz, tmp_path):
+    cases = {
+        "1D": copy((8,), (1,), Mode.STREAM),
+        "2D": copy((2, 4), (8, 1)),
+        "3D": copy((2, 2, 4), (16, 8, 1)),
+    }
+    environment = packages.environment(packages.HIP_PYTHON_10)
+    result = replay(fuzz, tmp_path, cases, emulate=["6.0.2"], subjects=["hip-python"], env=environment)
+    assert result.run()["replayed"] == {"1D": "passed", "2D": "failed", "3D": "not tested"}
+    assert list(result.findings()) == ["DEFAULT_KIND_OFFSET"]
+
+
+def test_cupy_misclassifies_pinned_memory(fuzz, tmp_path):
+    cases = {"1D": copy((8,), (1,)), "device": query(Memory.DEVICE), "pinned": query(Memory.PINNED)}
+    environment = packages.environment(packages.CUPY)
+    result = replay(
+        fuzz, tmp_path, cases, emulate=[packages.CUPY_RELEASE], subjects=["cupy"], env=environment
+    )
+    assert result.run()["replayed"] == {"1D": "passed", "device": "passed", "pinned": "failed"}
+    assert [finding["symptom"] for finding in result.findings().values()] == ["misclassification"]

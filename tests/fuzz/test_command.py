@@ -109,10 +109,11 @@ def test_the_same_seed_gives_the_same_report(fuzz):
     assert report(5) == report(5) != report(6)
 
 
-def test_ctrl_c_gives_the_report_so_far(fuzz, tmp_path, monkeypatch):
+def test_ctrl_c_gives_the_report_so_far(fuzz, tmp_path):
     signs = tmp_path / "signs"
-    monkeypatch.setenv("PLANTED_SIGNS", str(signs))
-    process, folder = fuzz.start("--seconds=500", emulate=[RELEASE], subjects=["planted:refuses_noisily"])
+    process, folder = fuzz.start(
+        "--seconds=500", emulate=[RELEASE], subjects=["planted:refuses_noisily"], env={"PLANTED_SIGNS": signs}
+    )
     while process.poll() is None and not (signs.exists() and signs.stat().st_size > 100):
         time.sleep(0.1)
     process.send_signal(signal.SIGINT)
