@@ -99,7 +99,7 @@ cdef class HipRuntime(Runtime):
         self.quirks = quirks_for(self.version)
         self.pageable_query_fails = Quirk.PAGEABLE_QUERY_FAILS in self.quirks
         self.calls_erase_errors = Quirk.CALLS_ERASE_ERRORS in self.quirks
-        self.vmm_strays = Quirk.VMM_COPY_ON_OTHER_GPU in self.quirks
+        self.vmm_strays = Quirk.VMM_FOLLOWS_OTHER_OPERAND in self.quirks
         self.odd_pitch_slow = Quirk.ODD_PITCH_SLOW in self.quirks
         self.device_count = 0 if self.ask(self.count_devices, <int64_t>&count) else count
         self.started = True

@@ -85,8 +85,11 @@ class Quirk(enum.Enum):
         (6, 2), NEWEST, "A 2D or 3D copy across VMM chunks fails, or if captured, crashes",
         "Splits it at the chunks' seams", "measured")
     VMM_COPY_ON_OTHER_GPU = (
-        (6, 2), NEWEST, "A copy of VMM memory may run on the current GPU or the other operand's, which has "
-        "no mapping", "Pairs it only with memory of its own GPU", "measured on 6.3 to 7.2")
+        (6, 2), NEWEST, "A copy of VMM memory runs on the current GPU, even if that has no mapping",
+        "Runs it on the owner", "measured on 6.3 to 7.2")
+    VMM_FOLLOWS_OTHER_OPERAND = (
+        (6, 2), (7, 1), "A copy of VMM memory moves to the GPU that its other operand was allocated under",
+        "Pairs it only with memory of its own GPU", "measured on 6.3 and 6.4")
     ODD_PITCH_SLOW = (
         OLDEST, (7, 14), "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
         "Sends it dense and spreads it on the GPU, or interleaves rows", "measured")
@@ -109,7 +112,7 @@ class Quirk(enum.Enum):
         (6, 4), NEWEST, "A captured 2D DeviceToDevice copy of pinned or managed memory runs at "
         "instantiation, never at launch", "Labels that memory as host", "measured")
     CAPTURED_EMPTY_MISHANDLED = (
-        OLDEST, NEWEST, "A captured empty copy is refused, or hangs the stream at launch",
+        OLDEST, NEWEST, "A captured empty copy is refused, crashes, or hangs the stream at launch",
         "Makes no call for an empty copy", "measured")
     CAPTURED_PAGEABLE_WRONG = (
         OLDEST, NEWEST, "Captured copies of pageable memory ignore pitches, fail or crash",
