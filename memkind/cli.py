@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib import metadata
 
 COULD_NOT_RUN = 2
 
@@ -16,10 +16,17 @@ _COMMANDS = {
 }
 
 
+def _version() -> str:
+    try:
+        return metadata.version("memkind")
+    except metadata.PackageNotFoundError:
+        return "(built in place, not installed)"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="memkind", description="Safe GPU memory copies on ROCm and CUDA.")
-    parser.add_argument("--version", action="version", version=f"memkind {version('memkind')}")
+    parser.add_argument("--version", action="version", version=f"memkind {_version()}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (_, summary) in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)
