@@ -128,6 +128,8 @@ class Contract:
         outcomes = set()
         for _ in range(RANDOM_CALLS):
             box, (dst, src) = random_box(rng), rng.choice(native_pairs)
+            if driver.platform == "cuda" and any(s.position[2] and not s.rows for s in (box.dst, box.src)):
+                continue  # only HIP says where a slice starts when ysize is 0
             native = box.send(native_api, dst, src, right_kind(dst, src))
             driver.clear_error()
             driver.synchronize_stream(0)

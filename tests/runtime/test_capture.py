@@ -100,9 +100,11 @@ def test_work_beside_a_capture_with_copies_in_flight(driver, mirror, stream, tun
             memkind.copy(beside.address, pinned.address, nbytes=8, stream=other, blocking=False)
             beside.expected[:8] = pinned.expected[:8]
             memkind.synchronize()
-            assert earlier.is_right()
-            assert beside.is_right()
+            if driver.emulated:  # on hardware, reading them would itself disturb the capture
+                assert earlier.is_right()
         held.close()
+    assert earlier.is_right()
+    assert beside.is_right()
     launch(driver, graph, stream)
     assert np.array_equal(captured.block.read(), pinned.expected)
 
