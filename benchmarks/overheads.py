@@ -16,7 +16,7 @@ assert TILE.nbytes == VIEW.nbytes == KIB
 
 def measure(arena: Arena) -> dict[str, dict[str, float]]:
     """Seconds a call, for each comparison whose peer is installed."""
-    found = {"blocking tile": _blocking_tile(arena)}
+    found = {f"blocking {case.host} tile": _blocking_tile(arena, case) for case in (TILE, VIEW)}
     if arena.raw.cupy_has_2d:
         found["asynchronous tile"] = _asynchronous_tile(arena)
     if cupy and torch:
@@ -36,9 +36,9 @@ def _checked(
     return side_by_side(subjects, ROUNDS, settle)
 
 
-def _blocking_tile(arena: Arena) -> dict[str, float]:
-    subjects = {"memkind": arena.memkind(TILE), "memcpy2D": arena.peers(TILE)["memcpy2D"]}
-    return _checked(arena, TILE, subjects)
+def _blocking_tile(arena: Arena, case: Case) -> dict[str, float]:
+    subjects = {"memkind": arena.memkind(case), "memcpy2D": arena.peers(case)["memcpy2D"]}
+    return _checked(arena, case, subjects)
 
 
 def _asynchronous_tile(arena: Arena) -> dict[str, float]:

@@ -60,12 +60,13 @@ def judge(results: dict[Case, Seconds], calls: dict[str, Seconds]) -> Iterator[V
         2,
         {case.name: ratio for case, ratio in speedups.items() if (case.host, case.width) == ("pinned", 8)},
     )
-    call_cost = max(0, calls["blocking tile"]["memkind"] - calls["blocking tile"]["memcpy2D"])
+    tiles = {host: calls[f"blocking {host} tile"] for host in ("pageable", "pinned")}
+    call_cost = {host: max(0, tile["memkind"] - tile["memcpy2D"]) for host, tile in tiles.items()}
     yield from _at_least(
         "any case, less the cost of a call, over memcpy2D or packing",
         0.9,
         {
-            case.name: (best_peer(seconds, ("memcpy2D", "pack")) + call_cost) / seconds["memkind"]
+            case.name: (best_peer(seconds, ("memcpy2D", "pack")) + call_cost[case.host]) / seconds["memkind"]
             for case, seconds in results.items()
             if case.host != "device"
         },

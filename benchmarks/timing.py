@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 ROUNDS = 5
 ROUND_SECONDS = 0.004
+PAUSE_SECONDS = 0.003  # for the last subject's threads to stop spinning
 SUBJECT_SECONDS = 0.25  # a slower subject sits out the remaining rounds
 
 
@@ -26,6 +27,9 @@ def side_by_side(
     for _ in range(rounds):
         for name, count in repeats.items():
             if sum(samples[name]) * count < SUBJECT_SECONDS:
+                sleep(PAUSE_SECONDS)
+                if count > 1:  # so that no subject inherits another's cache
+                    _time(subjects[name], 1, settle)
                 samples[name].append(_time(subjects[name], count, settle))
     return {name: median(times) for name, times in samples.items()}
 
