@@ -6,26 +6,38 @@ import memkind
 from memkind._core import tuning
 
 NEVER = 2**60
-_TINY_CHUNKS = {"least_chunk_bytes": 1, "most_chunk_bytes": 1000, "threaded_bytes": 64, "task_bytes": 16}
+_TINY_CHUNKS = {
+    "direct_upload_bytes": 0,
+    "direct_download_bytes": 0,
+    "least_chunk_bytes": 1,
+    "most_chunk_bytes": 1000,
+    "threaded_bytes": 64,
+    "task_bytes": 100,
+}
+_NO_SPREADING = {"few_rows": NEVER, "many_narrow_rows": NEVER, "spread_rows": NEVER, "many_odd_rows": NEVER}
 
 FORCED = {
     "default": {},
     "direct": {
-        "direct_pageable_bytes": NEVER,
-        "many_narrow_rows": NEVER,
-        "many_odd_rows": NEVER,
+        **_NO_SPREADING,
+        "direct_upload_bytes": NEVER,
+        "direct_download_bytes": NEVER,
         "few_calls": NEVER,
         "most_rows": 5,
     },
     "staged": {
         **_TINY_CHUNKS,
-        "direct_pageable_bytes": 0,
+        **_NO_SPREADING,
         "few_calls": -NEVER,
-        "many_narrow_rows": NEVER,
-        "many_odd_rows": NEVER,
+        "streamed_upload_bytes": 0,
+        "streamed_download_bytes": 0,
     },
-    "spread": {**_TINY_CHUNKS, "direct_pageable_bytes": 0, "narrow_row_bytes": NEVER, "many_narrow_rows": 0},
-    "unpinned": {**_TINY_CHUNKS, "direct_pageable_bytes": 0, "few_calls": -NEVER, "staging_bytes": 0},
+    "spread": {
+        **_TINY_CHUNKS,
+        **dict.fromkeys(["narrow_row_bytes", "wide_row_bytes", "sparse_pitch"], NEVER),
+        **dict.fromkeys(["many_narrow_rows", "spread_rows"], 0),
+    },
+    "unpinned": {**_TINY_CHUNKS, "few_calls": -NEVER, "staging_bytes": 0},
 }
 
 

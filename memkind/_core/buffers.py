@@ -1,7 +1,6 @@
 """Staging memory: pinned blocks on the host and scratch blocks on GPUs, made on first use and kept."""
 
 import contextlib
-import functools
 import mmap
 import os
 import threading
@@ -14,7 +13,7 @@ from memkind._core.backend import Runtime
 from memkind._core.classify import locate
 from memkind._core.errors import RuntimeCallError
 
-_BLOCKS = 8  # that the pinned budget is divided into: enough for a few callers at once
+_settings = tuning.current()
 
 _Shelf = tuple[Runtime, int, bool]  # whose blocks, made under which GPU, and whether on the host
 
@@ -79,7 +78,7 @@ class _Pool:
 
     def reserve(self, nbytes: int) -> bool:
         with self.lock:
-            fits = nbytes < 0 or self.pinned_bytes + nbytes <= tuning.current().staging_bytes
+            fits = nbytes < 0 or self.pinned_bytes + nbytes <= _settings.staging_bytes
             self.pinned_bytes += nbytes if fits else 0
             return fits
 
@@ -88,27 +87,16 @@ _pool = _Pool()
 _inherited: list[_Pool] = []
 
 
-def block_bytes() -> int:
-    """The size of every block."""
-    settings = tuning.current()
-    return _block_bytes(settings.staging_bytes, settings.most_chunk_bytes)
-
-
-@functools.cache
-def _block_bytes(budget: int, most: int) -> int:
-    if budget < mmap.PAGESIZE:  # nothing can be pinned, and pageable buffers need not be small
-        return most
-    return min(most, max(1, budget // _BLOCKS // mmap.PAGESIZE) * mmap.PAGESIZE)
-
-
 def host_buffer(runtime: Runtime, device: int, nbytes: int, secluded: bool) -> Buffer:
     """A pinned block if there is or can be one, else pageable memory, which is slower but as right.
 
     GPUs share their pinned blocks, except for `secluded` memory.
     """
-    size = block_bytes()
+    size = _settings.block_bytes()
     if nbytes <= size:
-        for maker in (device,) if secluded else (device, *range(runtime.device_count)):
+        if block := _pool.take((runtime, device, True)):
+            return block
+        for maker in range(0 if secluded else runtime.device_count):
             if block := _pool.take((runtime, maker, True)):
                 return block
         if _pool.reserve(size):
@@ -120,7 +108,7 @@ def host_buffer(runtime: Runtime, device: int, nbytes: int, secluded: bool) -> B
 
 
 def device_buffer(runtime: Runtime, device: int, nbytes: int) -> Buffer | None:
-    size = block_bytes()
+    size = _settings.block_bytes()
     if nbytes <= size:
         if block := _pool.take((runtime, device, False)):
             return block

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from memkind._core.backend cimport (
     DEVICE,
+    DEVICE_TO_DEVICE,
     INVALID_VALUE,
     MANAGED,
     NO_DEVICE,
@@ -20,6 +21,7 @@ from memkind._core.linker cimport is_readable
 
 cdef enum:
     NOT_INITIALIZED = 3
+    STREAM_CAPTURE_INVALIDATED = 901
     EVENT_DISABLE_TIMING = 2
     MEMORY_TYPE_HOST = 1
     MEMORY_TYPE_UNIFIED = 4
@@ -35,6 +37,13 @@ cdef struct PointerAttributes:
 # CUpointer_attribute's numbers for the fields above.
 cdef int[ATTRIBUTE_COUNT] ATTRIBUTES = [2, 3, 4, 8, 9, 11, 12, 18, 19]
 
+cdef struct Side2D:
+    int64_t x, y, memory_type, host, device, array, pitch
+
+cdef struct Parameters2D:
+    Side2D src, dst
+    int64_t width, height
+
 cdef struct Side3D:
     int64_t x, y, z, level, memory_type, host, device, array, reserved, pitch, height
 
@@ -46,7 +55,7 @@ cdef struct Parameters3D:
 cdef class CudaRuntime(Runtime):
     cdef Function init, get_version, get_error_name, get_context, set_context, context_device
     cdef Function retain_primary, device_attribute, get_attributes, get_attribute, get_stream_context
-    cdef Function memcpy, memcpy3d
+    cdef Function memcpy, memcpy2d, memcpy3d
     cdef dict primary_contexts
     cdef int64_t readable_stream
 
@@ -81,6 +90,7 @@ cdef class CudaRuntime(Runtime):
         self.host_register = self.bind("cuMemHostRegister_v2", True)
         self.host_unregister = self.bind("cuMemHostUnregister", True)
         self.memcpy = self.bind("cuMemcpyAsync")
+        self.memcpy2d = self.bind("cuMemcpy2DAsync_v2")
         self.memcpy3d = self.bind("cuMemcpy3DAsync_v2")
 
     cdef int start(self) except -1:
@@ -130,8 +140,10 @@ cdef class CudaRuntime(Runtime):
             if handle % sizeof(void*) or not is_readable(handle):
                 return NO_DEVICE
             self.readable_stream = handle
-        if self.ask(self.get_stream_context, handle, <int64_t>context):
+        cdef int status = self.ask(self.get_stream_context, handle, <int64_t>context)
+        if status and status != STREAM_CAPTURE_INVALIDATED:
             return NO_DEVICE
+        self.check(self.get_stream_context, status)
         if context[0] == self.current_context():
             return self.current_device()
         self.call(context[0], self.context_device, <int64_t>&device)
@@ -183,10 +195,16 @@ cdef class CudaRuntime(Runtime):
 
     cdef int copy(self, int64_t context, int64_t stream, Box* box, int kind) except -1:
         """The driver has no kinds to get wrong: it takes unified addresses."""
+        cdef Parameters2D plane
         cdef Parameters3D call
         if not box.dst_pitch:
             return self.call(context, self.memcpy, box.dst, box.src, box.width, stream)
-        memset(&call, 0, sizeof(call))  # the 2D call may refuse pitches that it did not choose
+        if box.depth == 1 and kind != DEVICE_TO_DEVICE:  # on the device, it may refuse pitches not its own
+            plane = Parameters2D(Side2D(0, 0, MEMORY_TYPE_UNIFIED, 0, box.src, 0, box.src_pitch),
+                                 Side2D(0, 0, MEMORY_TYPE_UNIFIED, 0, box.dst, 0, box.dst_pitch),
+                                 box.width, box.height)
+            return self.call(context, self.memcpy2d, <int64_t>&plane, stream)
+        memset(&call, 0, sizeof(call))
         call.dst.memory_type = call.src.memory_type = MEMORY_TYPE_UNIFIED
         call.dst.device, call.dst.pitch = box.dst, box.dst_pitch
         call.src.device, call.src.pitch = box.src, box.src_pitch

@@ -17,6 +17,7 @@ from memkind._core.pack cimport copy_on_cpu
 from memkind._core.plan cimport DIRECT, ON_CPU, RELAYED, STAGED, Conditions, Transfer, choose
 from memkind._core.staging cimport stage
 from memkind._core.streams cimport Stream
+from memkind._core.tuning cimport tuning
 
 from memkind._core import buffers
 from memkind._core.errors import InvalidCopyError, UncapturableError
@@ -146,8 +147,14 @@ cdef class Run:
             return first
         return self.order.on(owner.runtime, owner.device)
 
+    cdef bint stream_keeps_order(self, Transfer transfer) except -1:
+        """Whether it is a download on the only stream, and so writes nothing before that has got there."""
+        return (transfer.owner is transfer.src and transfer.route != RELAYED and transfer.dst.type != DEVICE
+                and not transfer.src.foreign and len(self.order.streams) == 1
+                and self.stream_for(transfer) is self.order.first)
+
     cdef int perform(self, Transfer transfer) except -1:
-        if transfer.waits and not self.dry:
+        if transfer.waits and not self.dry and not self.stream_keeps_order(transfer):
             self.order.wait()
         if transfer.route == DIRECT:
             self.enqueue(transfer)
@@ -191,7 +198,7 @@ cdef class Run:
         cdef Layout piece, fill, drain
         cdef int64_t index, nbytes = transfer.nbytes
         if not transfer.overlapping or is_shift(layout):
-            nbytes = min(nbytes, <int64_t>buffers.block_bytes())
+            nbytes = min(nbytes, tuning.block_bytes())
         cdef Pieces pieces = cut(layout, nbytes)
         cdef bint backwards = transfer.overlapping and layout.start[DST] > layout.start[SRC]
         cdef bint blocking = self.blocking
@@ -231,7 +238,7 @@ cdef Memory _temporary_memory(Transfer transfer, int64_t nbytes):
     """The kind of memory that a relay asks for."""
     cdef Memory wanted = Memory()
     cdef Memory near = transfer.owner or (transfer.src if transfer.src.type == DEVICE else transfer.dst)
-    if near.type == DEVICE and nbytes <= buffers.block_bytes():
+    if near.type == DEVICE and nbytes <= tuning.block_bytes():
         wanted.type = PINNED if transfer.owner is None else DEVICE
         wanted.runtime, wanted.device, wanted.secluded = near.runtime, near.device, near.secluded
     return wanted
@@ -249,6 +256,6 @@ cdef int _copy_on_host(const Layout* layout) except -1:
     cdef Pieces pieces = cut(layout, INTERRUPTIBLE_BYTES)
     for index in range(pieces.count):
         take(&piece, layout, pieces, index)
-        copy_on_cpu(&piece)
+        copy_on_cpu(&piece, payload(layout) >= tuning.streamed_download_bytes)
         PyErr_CheckSignals()
     return 0

@@ -9,10 +9,28 @@ from memkind._core.layout cimport DST, SRC, Axis, assign, narrow, payload, simpl
 from memkind._core.tuning cimport tuning
 from memkind._core.workers cimport run_tasks
 
+
+cdef extern from * nogil:
+    """
+    #ifdef __SSE2__
+    #include <emmintrin.h>
+    #define stream16(to, at) _mm_stream_si128((__m128i*)(to), _mm_loadu_si128((const __m128i*)(at)))
+    #define finish_streaming() _mm_sfence()
+    #else
+    #define stream16(to, at) memcpy(to, at, 16)
+    #define finish_streaming() ((void)0)
+    #endif
+    #define prefetch(at) __builtin_prefetch(at, 0, 2)
+    """
+    void stream16(char*, const char*)
+    void finish_streaming()
+    void prefetch(const char*)
+
 cdef enum:
     CACHE_LINE = 64
     TILE_BYTES = 16384
     SHORT_AXIS = 8
+    LONG_ROW_BYTES = 4096
     INLINE_BYTES = 256  # shorter rows are not worth a call to memcpy
     GIL_BYTES = 4096  # shorter copies take less time than handing the GIL over
 
@@ -21,18 +39,23 @@ cdef Axis ONCE = Axis(1, [0, 0])
 cdef struct Job:
     Layout layout
     int halvings
+    bint streamed
+    int64_t prefetch_bytes
 
 
-cdef void copy_on_cpu(const Layout* layout) noexcept:
+cdef void copy_on_cpu(const Layout* layout, bint streamed) noexcept:
+    """`streamed` says that this is part of a copy too large for the cache."""
     cdef Job job
     assign(&job.layout, layout)
     simplify(&job.layout, DST)
     cdef int64_t nbytes = payload(&job.layout), threads = tuning.threads
-    job.halvings = 0
-    while nbytes >= tuning.threaded_bytes and nbytes >> job.halvings + 1 >= tuning.task_bytes:
+    job.halvings, job.streamed = 0, streamed
+    job.prefetch_bytes = tuning.prefetch_bytes if nbytes >= tuning.threaded_bytes else 0
+    while (nbytes >= tuning.threaded_bytes and nbytes >> job.halvings + 1 >= tuning.task_bytes
+           and 1 << job.halvings < tuning.most_tasks):
         job.halvings += 1
     if nbytes <= GIL_BYTES and not job.halvings:
-        _copy(&job.layout)
+        _copy(&job.layout, &job)
     else:
         with nogil:
             run_tasks(_copy_part, &job, <int64_t>1 << job.halvings, threads if job.halvings else 1)
@@ -56,10 +79,10 @@ cdef void _copy_part(const void* shared, int64_t index) noexcept nogil:
         first_half = (length + 1) // 2
         narrow(&part, longest, first_half if index >> bit & 1 else 0, first_half)
     if payload(&part):
-        _copy(&part)
+        _copy(&part, job)
 
 
-cdef void _copy(Layout* layout) noexcept nogil:
+cdef void _copy(Layout* layout, const Job* job) noexcept nogil:
     """Walks two axes in tight loops and the others as an odometer."""
     cdef int64_t index, rest, planes = 1
     cdef char* dst
@@ -83,8 +106,55 @@ cdef void _copy(Layout* layout) noexcept nogil:
             rest //= layout.axes[axis].length
         if transposing:
             _copy_tiles(dst, src, layout.width, layout.axes[0], layout.axes[1])
+        elif layout.width >= CACHE_LINE and (job.streamed or job.prefetch_bytes):
+            _copy_lines(dst, src, layout.width, layout.axes[0], layout.axes[1], job)
         else:
             _copy_plane(dst, src, layout.width, layout.axes[0], layout.axes[1])
+
+
+cdef void _copy_lines(char* dst, const char* src, int64_t width, Axis inner, Axis outer,
+                      const Job* job) noexcept nogil:
+    """For memory that is not in the cache: fetches ahead across the gaps, which the CPU cannot foresee."""
+    cdef int64_t rows_ahead = (job.prefetch_bytes + width - 1) // width
+    cdef bint within_row = width > LONG_ROW_BYTES
+    cdef int64_t dst_ahead = job.prefetch_bytes if within_row else rows_ahead * inner.stride[DST]
+    cdef int64_t src_ahead = job.prefetch_bytes if within_row else rows_ahead * inner.stride[SRC]
+    cdef bint streamed = job.streamed
+    cdef int64_t row, _column, done, head, end, part
+    cdef char* to
+    cdef const char* at
+    for row in range(outer.length):
+        to, at = dst + row * outer.stride[DST], src + row * outer.stride[SRC]
+        for _column in range(inner.length):
+            head = -<int64_t>to & CACHE_LINE - 1
+            done, end = head, width - (width - head) % CACHE_LINE
+            if head:
+                prefetch(at + src_ahead)
+                prefetch(to + dst_ahead)
+                _copy_short(to, at, head)
+            while done < end:
+                prefetch(at + src_ahead + done)
+                if streamed:
+                    for part in range(CACHE_LINE // 16):
+                        stream16(to + done + 16 * part, at + done + 16 * part)
+                else:
+                    prefetch(to + dst_ahead + done)
+                    memcpy(to + done, at + done, CACHE_LINE)
+                done += CACHE_LINE
+            prefetch(at + src_ahead + width - 1)
+            if end < width:
+                prefetch(to + dst_ahead + end)
+                _copy_short(to + end, at + end, width - end)
+            to += inner.stride[DST]
+            at += inner.stride[SRC]
+    finish_streaming()
+
+
+cdef inline void _copy_short(char* to, const char* at, int64_t width) noexcept nogil:
+    if width >= 16:
+        _copy_rows(to, at, width, 16, ONCE, ONCE)
+    else:
+        memcpy(to, at, width)
 
 
 cdef void _copy_tiles(char* dst, const char* src, int64_t width, Axis inner, Axis outer) noexcept nogil:

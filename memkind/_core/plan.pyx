@@ -3,7 +3,7 @@
 
 cimport cython
 
-from memkind._core.backend cimport DEVICE, MANAGED, PAGEABLE, PINNED
+from memkind._core.backend cimport DEVICE, PAGEABLE, PINNED
 from memkind._core.calls cimport Calls, calls_between
 from memkind._core.layout cimport DST, SRC, assign, payload, simplify, split_at
 from memkind._core.tuning cimport tuning
@@ -84,7 +84,7 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
         reason = "the host side is not wholly known to the GPU's runtime"
     elif host.type != PAGEABLE and device.secluded and host.device != device.device:
         reason = "HIP would copy virtual memory on the GPU that the host side was allocated under"
-    elif host.type == PAGEABLE and (transfer.nbytes > tuning.direct_pageable_bytes or _calls(transfer) > 1):
+    elif host.type == PAGEABLE and not _is_small(transfer, rows, side):
         reason = "pageable memory is packed into pinned buffers"
     elif _takes_too_many_calls(transfer, conditions):
         reason = "the layout would take too many runtime calls"
@@ -92,7 +92,7 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
         pass  # slow shapes are still right, and a graph cannot hold the staged route
     elif conditions.blocking and _is_odd(layout, rows, device.runtime):  # else interleaved, without a wait
         reason = "this release makes one transfer a row when a pitch is no multiple of 4"
-    elif _is_narrow(layout, rows) and host.type != MANAGED:
+    elif host.type == PINNED and _repays_packing(layout, rows, side):
         reason = "narrow rows cross the link slowly"
     if reason is None:
         return transfer.take(DIRECT, "the runtime copies this layout well", device)
@@ -100,7 +100,8 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
     cdef Layout half
     _device_half(&half, layout, side)
     rows = payload(&half) // half.width
-    transfer.spread = device.foreign or _is_narrow(&half, rows) or _is_odd(&half, rows, device.runtime)
+    transfer.spread = (device.foreign or _is_odd(&half, rows, device.runtime) or _crawls(&half, rows, side)
+                       or half.ndim and half.width <= tuning.wide_row_bytes and rows >= tuning.spread_rows)
     return transfer.take(STAGED, reason, device)
 
 
@@ -108,8 +109,24 @@ cdef inline bint _is_tracked(Memory memory, Runtime runtime) noexcept:
     return memory.type != PAGEABLE and not memory.cpu_only and memory.runtime is runtime
 
 
-cdef inline bint _is_narrow(const Layout* layout, int64_t rows) noexcept:
-    return layout.ndim and layout.width < tuning.narrow_row_bytes and rows >= tuning.many_narrow_rows
+cdef bint _is_small(Transfer transfer, int64_t rows, int side) except -1:
+    """Only ever one call, since a second might start inside a registration in the array's middle."""
+    if transfer.nbytes > (tuning.direct_upload_bytes if side == DST else tuning.direct_download_bytes):
+        return False
+    if rows > tuning.few_rows and transfer.layout.width < tuning.wide_row_bytes:
+        return False
+    return _calls(transfer) == 1
+
+
+cdef inline bint _crawls(const Layout* layout, int64_t rows, int side) noexcept:
+    """Uploaded rows of less than a word are ten times slower again than narrow ones."""
+    return side == DST and layout.ndim and layout.width < 4 and rows > tuning.few_rows
+
+
+cdef bint _repays_packing(const Layout* layout, int64_t rows, int side) noexcept:
+    return _crawls(layout, rows, side) or (
+        layout.ndim and layout.width <= tuning.narrow_row_bytes and rows >= tuning.many_narrow_rows
+        and layout.axes[0].stride[1 - side] < tuning.sparse_pitch)
 
 
 cdef bint _is_odd(const Layout* layout, int64_t rows, Runtime runtime) noexcept:
@@ -149,6 +166,8 @@ cdef void _device_half(Layout* half, const Layout* layout, int side) noexcept:
 cdef bint _takes_too_many_calls(Transfer transfer, Conditions conditions) except -1:
     """Whether a detour through the host, where the CPU can follow any layout, would be quicker."""
     cdef Layout half
+    if transfer.layout.ndim == 0:
+        return False
     cdef int64_t calls = _calls(transfer)
     if conditions.capturing:
         return calls > tuning.most_captured_calls

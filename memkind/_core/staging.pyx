@@ -14,7 +14,6 @@ from memkind._core import buffers
 
 cdef enum:
     RING = 3  # one being packed, one in flight, and one to absorb jitter
-    CHUNKS = 16  # aimed at: the first and the last overlap with nothing
 
 
 cdef int64_t stage(Transfer transfer, Stream stream) except -1:
@@ -43,7 +42,7 @@ cdef class Pipeline:
     cdef Pieces pieces
     cdef int side  # the device's
     cdef int64_t chunk_bytes, scratch_address, made
-    cdef bint spread, secluded
+    cdef bint spread, secluded, streamed
     cdef Stream stream
     cdef Calls device_calls, link_calls
     cdef list slots, events
@@ -54,12 +53,14 @@ cdef class Pipeline:
         self.secluded = transfer.owner.runtime.is_secluded(transfer.owner)
         assign(&self.layout, &transfer.layout)
         simplify(&self.layout, self.side)
-        self.chunk_bytes = min(max(transfer.nbytes // CHUNKS, tuning.least_chunk_bytes), transfer.nbytes,
-                               <int64_t>buffers.block_bytes())
+        self.chunk_bytes = min(max(transfer.nbytes // tuning.chunks, tuning.least_chunk_bytes),
+                               transfer.nbytes, tuning.block_bytes())
+        self.streamed = transfer.nbytes >= (
+            tuning.streamed_upload_bytes if self.side == DST else tuning.streamed_download_bytes)
         self.pieces = cut(&self.layout, self.chunk_bytes)
         self.stream, self.slots, self.events = stream, [], [None] * RING
         self.device_calls = calls_between(transfer.dst, transfer.src, stream)
-        self.link_calls = Calls()
+        self.link_calls = Calls.__new__(Calls)
         self.link_calls.stream, self.link_calls.kind = stream, TO_DEVICE if self.side == DST else FROM_DEVICE
         self.spread = transfer.spread and not self.device_calls.through_hsa
         self.device_calls.aligns_pitches &= not self.spread
@@ -120,7 +121,7 @@ cdef class Pipeline:
         cdef Layout piece, fill, drain
         take(&piece, &self.layout, self.pieces, index)
         split_at(slot, &piece, &fill, &drain, self.side == SRC)
-        copy_on_cpu(&fill if self.side == DST else &drain)
+        copy_on_cpu(&fill if self.side == DST else &drain, self.streamed)
         return PyErr_CheckSignals()
 
     cdef int send(self, int64_t index, int64_t slot) except -1:

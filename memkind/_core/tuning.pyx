@@ -1,6 +1,12 @@
+# cython: cdivision=True
 """The settings and thresholds that steer speed. No value of theirs changes a result."""
 
 cimport cython
+
+import mmap
+
+cdef int64_t BLOCKS = 8  # that the pinned budget is divided into: enough for a few callers at once
+cdef int64_t PAGE_BYTES = mmap.PAGESIZE
 
 
 @cython.final
@@ -10,18 +16,42 @@ cdef class Tuning:
     def __cinit__(self):
         self.threads = 16  # at most; the CPU affinity may allow fewer
         self.staging_bytes = 64 << 20
-        self.direct_pageable_bytes = 32 << 10  # up to here the runtime's own staging is as quick
-        self.narrow_row_bytes = 64  # narrower rows cross the link far below its rate
-        self.many_narrow_rows = 16384  # fewer do not repay packing
+
+        # Up to here the runtime's own staging of pageable memory is as quick, if rows are few or wide.
+        self.direct_upload_bytes = 128 << 10
+        self.direct_download_bytes = 8 << 10
+        self.few_rows = 512
+        self.wide_row_bytes = 64
+
+        # The link moves rows, not bytes, at a fixed rate. Pinned rows repay packing if they are this narrow
+        # and many, and lie closer together than a pitch at which the CPU would miss its cache on each.
+        self.narrow_row_bytes = 16
+        self.many_narrow_rows = 65536
+        self.sparse_pitch = 256
+        self.spread_rows = 4096  # repay a second copy on the GPU, unless they are wide
         self.many_odd_rows = 8  # Quirk.ODD_PITCH_SLOW
+
         self.few_calls = 4  # cheaper than any detour
         self.bytes_per_call = 128 << 10  # what a detour moves in the time of one runtime call
         self.most_captured_calls = 4096
         self.most_rows = 1 << 19  # Quirk.TALL_COPY_FAILS
-        self.least_chunk_bytes = 512 << 10
+
+        self.chunks = 16  # aimed at, since the first and the last overlap with nothing
+        self.least_chunk_bytes = 2 << 20
         self.most_chunk_bytes = 8 << 20
         self.threaded_bytes = 256 << 10
-        self.task_bytes = 64 << 10
+        self.task_bytes = 16 << 10  # at least; small tasks even out slow threads
+        self.most_tasks = 256
+        self.prefetch_bytes = 2048
+        # From here the CPU's writes bypass the cache, which they would only flush.
+        self.streamed_upload_bytes = 32 << 20
+        self.streamed_download_bytes = 32 << 20
+
+    cpdef int64_t block_bytes(self) noexcept:
+        """The size of every block of staging memory."""
+        if self.staging_bytes < PAGE_BYTES:  # nothing can be pinned, and pageable buffers need not be small
+            return self.most_chunk_bytes
+        return min(self.most_chunk_bytes, max(1, self.staging_bytes // BLOCKS // PAGE_BYTES) * PAGE_BYTES)
 
 
 tuning = Tuning()

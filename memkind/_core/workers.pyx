@@ -54,6 +54,7 @@ cdef extern from * nogil:
 
 cdef enum:
     MOST_THREADS = 256
+    CACHE_LINE_PAIR = 128
     SPIN_NANOSECONDS = 300_000
     SPINS_PER_LOOK = 64
 
@@ -65,7 +66,11 @@ cdef struct Pool:
     int64_t started, wanted, sleepers, stopping
     Task task
     const void* job
-    int64_t count, unclaimed, unfinished
+    int64_t count
+    char[CACHE_LINE_PAIR] _before  # the two counters are contended, so each has its own cache lines
+    int64_t unclaimed
+    char[CACHE_LINE_PAIR] _between
+    int64_t unfinished
 
 cdef Pool pool
 
@@ -143,12 +148,17 @@ cdef void _wake_all() noexcept nogil:
 
 cdef void _work() noexcept nogil:
     """The job stays as it is while any claimed task is unfinished, so it is read only after a claim."""
-    cdef int64_t left
-    while atomic_get(&pool.unclaimed) > 0:
+    cdef int64_t left, done = 0
+    if atomic_get(&pool.unclaimed) <= 0:
+        return
+    while True:
         left = atomic_add(&pool.unclaimed, -1)
-        if left >= 0:
-            pool.task(pool.job, pool.count - 1 - left)
-            atomic_add(&pool.unfinished, -1)
+        if left < 0:
+            break
+        pool.task(pool.job, pool.count - 1 - left)
+        done += 1
+    if done:
+        atomic_add(&pool.unfinished, -done)
 
 
 cdef inline bint _is_called() noexcept nogil:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from routes import FORCED, tuned
+from routes import FORCED, NEVER, tuned
 
 import memkind
 from memkind import InvalidCopyError
@@ -22,7 +22,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, 1 << 17, dtype=np.uint8)
 def view_pairs(draw):
     """Arbitrary strides, so the views may interleave with or overlap each other and themselves."""
     shape = draw(st.lists(st.integers(1, 6) | st.just(40), max_size=4).filter(lambda s: np.prod(s) < 4000))
-    itemsize = draw(st.sampled_from([1, 2, 3, 4, 7, 8, 12, 16, 40, 300]))
+    itemsize = draw(st.sampled_from([1, 2, 3, 4, 7, 8, 12, 16, 40, 64, 300]))
     steps = st.integers(-12, 12).map(lambda step: step * itemsize) | st.integers(-130, 130)
     sides = []
     for _ in range(2):
@@ -175,3 +175,15 @@ def test_protocols_carry_read_only(protocol):
     with pytest.raises(InvalidCopyError, match=r"read-?only"):
         memkind.copy(protocol(dst), np.ones(3))
     assert not dst.any()
+
+
+@pytest.mark.parametrize("streamed_from", [0, NEVER])
+@pytest.mark.parametrize("width", [64, 65, 127, 200, 5000])
+def test_long_rows_at_every_alignment(streamed_from, width):
+    with tuned(threaded_bytes=0, streamed_download_bytes=streamed_from):
+        for offset in range(64):
+            found, expected = np.zeros((2, 4, width + 67), np.uint8)
+            src = NOISE[: 4 * width].reshape(4, width)
+            expected[:, offset : offset + width] = src
+            memkind.copy(found[:, offset : offset + width], src)
+            assert np.array_equal(found, expected)
