@@ -16,7 +16,7 @@ _COMMANDS = {
 }
 
 
-def _version() -> str:
+def installed_version() -> str:
     try:
         return metadata.version("memkind")
     except metadata.PackageNotFoundError:
@@ -26,7 +26,7 @@ def _version() -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="memkind", description="Safe GPU memory copies on ROCm and CUDA.")
-    parser.add_argument("--version", action="version", version=f"memkind {_version()}")
+    parser.add_argument("--version", action="version", version=f"memkind {installed_version()}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (_, summary) in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)

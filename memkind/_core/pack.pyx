@@ -106,7 +106,8 @@ cdef void _copy(Layout* layout, const Job* job) noexcept nogil:
             rest //= layout.axes[axis].length
         if transposing:
             _copy_tiles(dst, src, layout.width, layout.axes[0], layout.axes[1])
-        elif layout.width >= CACHE_LINE and (job.streamed or job.prefetch_bytes):
+        elif layout.width >= CACHE_LINE and (
+                job.streamed or job.prefetch_bytes and layout.width <= LONG_ROW_BYTES):
             _copy_lines(dst, src, layout.width, layout.axes[0], layout.axes[1], job)
         else:
             _copy_plane(dst, src, layout.width, layout.axes[0], layout.axes[1])

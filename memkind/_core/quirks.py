@@ -108,6 +108,11 @@ class Quirk(enum.Enum):
     PINNED_FREE_RACES = (
         OLDEST, NEWEST, "With several GPUs, hipHostFree can free another thread's allocation",
         "Registers its staging memory, so never calls hipHostFree", "measured")
+    STREAM_DESTROY_HANGS = (
+        OLDEST, (5, 2), "hipStreamDestroy never returns once a memory pool holds a freed block",
+        "Makes no streams of its own", "measured")
+    UNALIGNED_MEMSET_OVERRUNS = (
+        OLDEST, (5, 2), "A short hipMemset at an unaligned address overruns", "Never calls it", "measured")
     CAPTURED_COPY_NEVER_RUNS = (
         (6, 4), NEWEST, "A captured 2D DeviceToDevice copy of pinned or managed memory runs at "
         "instantiation, never at launch", "Labels that memory as host", "measured")

@@ -3,9 +3,9 @@
 import collections
 import json
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 
+from memkind.cli import installed_version
 from memkind.fuzz.cases import Case, case_from_json, to_json
 from memkind.fuzz.driver import Memory
 from memkind.fuzz.oracle import Symptom
@@ -78,7 +78,9 @@ class Report:
         return any(finding.fails(subject, policy) for finding in findings for subject in finding.failures)
 
     def as_json(self) -> str:
-        return json.dumps({"format": FORMAT, "memkind": version("memkind"), **to_json(self)}, indent=1) + "\n"
+        return (
+            json.dumps({"format": FORMAT, "memkind": installed_version(), **to_json(self)}, indent=1) + "\n"
+        )
 
 
 def stored_cases(path: Path) -> dict[str, Case]:
