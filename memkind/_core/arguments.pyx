@@ -41,6 +41,9 @@ cdef Request request_from(dst, src, int ndim, tuple sizes, tuple dst_pitches, tu
     cdef bint geometry = _any_given(sizes)
     request.dst = operand_from("dst", 0 if geometry and dst is None else dst, ordered)
     request.src = operand_from("src", 0 if geometry and src is None else src, ordered)
+    if request.dst.refusal is not None or request.src.refusal is not None:
+        refused = request.src if request.dst.refusal is None else request.dst
+        raise InvalidCopyError(f"{refused.name} {refused.refusal}")
     if request.dst.readonly:
         raise InvalidCopyError(f"dst is a read-only {type(dst).__name__}; pass a writable array")
     if geometry:

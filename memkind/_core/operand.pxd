@@ -13,7 +13,7 @@ cdef class Operand:
     cdef readonly bint bare
     cdef int64_t[MOST_AXES] lengths, strides
     cdef public bint readonly, host_array, must_complete, shape_may_be_reversed
-    cdef public object current_stream, on_write
+    cdef public object current_stream, on_write, refusal
 
     cdef int64_t contiguous_bytes(self) noexcept
 

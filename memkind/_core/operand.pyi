@@ -10,6 +10,7 @@ class Operand:
     must_complete: bool
     shape_may_be_reversed: bool
     current_stream: Callable[[int], tuple[object, int] | None] | None
+    refusal: str | None
     on_write: Callable[[], object] | None
     def __init__(
         self,

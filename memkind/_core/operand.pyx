@@ -17,6 +17,7 @@ cdef class Operand:
     `current_stream(device)`: the library's stream for it and that stream's GPU, or None.
     `must_complete`: its library cannot be made to wait for the copy, so the call must.
     `on_write()`: tells its library that it has been written.
+    `refusal`: why it cannot be copied, though it can be asked about.
     """
 
     def __init__(self, str name, owner, address, shape, strides, itemsize, dtype, int64_t stride_unit=1):

@@ -18,6 +18,7 @@ from memkind._core.operand import Operand, bare_address, numpy_array
 
 Reader = Callable[[str, Any, bool], Operand]
 
+_MASKED = "is a masked array, and its mask would be lost; pass its data or fill it"
 _CTYPES_POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer, type(ctypes.byref(ctypes.c_int())))
 
 
@@ -30,7 +31,7 @@ def read(name: str, value: Any, ordered: bool) -> Operand:
 def _reader_for(kind: type) -> Reader:
     ancestors = {(base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__}
     if ("numpy", "MaskedArray") in ancestors:
-        return _refuse_masked
+        return lambda name, value, _: _refused(numpy_array(name, value.data), _MASKED)
     if issubclass(kind, np.ndarray):
         return _read_numpy
     if issubclass(kind, (int, np.integer)) and kind is not bool:
@@ -52,16 +53,23 @@ def _reader_for(kind: type) -> Reader:
     return _read_by_protocol
 
 
-def _refuse_masked(name: str, _value: Any, _ordered: bool) -> Operand:
-    raise InvalidCopyError(f"{name} is a masked array, and its mask would be lost; pass its data or fill it")
+def _refused(operand: Operand, refusal: str | None) -> Operand:
+    operand.refusal = refusal or operand.refusal
+    return operand
+
+
+def _dtype_refusal(dtype: np.dtype[Any]) -> str | None:
+    if dtype.hasobject:
+        return f"has dtype {dtype}, which refers to Python objects; use a fixed-size dtype"
+    return None
+
+
+def _mask_refusal(interface: dict[str, Any]) -> str | None:
+    return None if interface.get("mask") is None else _MASKED
 
 
 def _read_numpy(name: str, array: Any, _ordered: bool) -> Operand:
-    if array.dtype.hasobject:
-        raise InvalidCopyError(
-            f"{name} has dtype {array.dtype}, which refers to Python objects; use a fixed-size dtype"
-        )
-    return numpy_array(name, array)
+    return _refused(numpy_array(name, array), _dtype_refusal(array.dtype))
 
 
 def _read_view(name: str, view: View, _ordered: bool) -> Operand:
@@ -77,12 +85,6 @@ def _read_cupy(name: str, array: Any, _ordered: bool) -> Operand:
 
 def _read_torch(name: str, tensor: Any, _ordered: bool) -> Operand:
     torch = sys.modules["torch"]
-    if tensor.requires_grad:
-        raise InvalidCopyError(f"{name} requires grad, which a raw copy would bypass; pass tensor.detach()")
-    if tensor.is_conj() or tensor.is_neg():
-        raise InvalidCopyError(
-            f"{name} has a lazy conjugate or negative bit; pass tensor.resolve_conj().resolve_neg()"
-        )
     on_host = tensor.is_cpu
     if tensor.layout is not torch.strided or tensor.is_quantized or not (on_host or tensor.is_cuda):
         raise InvalidCopyError(
@@ -94,6 +96,10 @@ def _read_torch(name: str, tensor: Any, _ordered: bool) -> Operand:
     operand = Operand(
         name, tensor, tensor.data_ptr(), tensor.shape, tensor.stride(), itemsize, dtype, itemsize
     )
+    if tensor.requires_grad:
+        operand.refusal = "requires grad, which a raw copy would bypass; pass tensor.detach()"
+    elif tensor.is_conj() or tensor.is_neg():
+        operand.refusal = "has a lazy conjugate or negative bit; pass tensor.resolve_conj().resolve_neg()"
     operand.host_array = on_host
     operand.current_stream = _torch_stream if on_host else lambda _: _torch_stream(tensor.get_device())
     operand.on_write = lambda: torch.autograd.graph.increment_version(tensor)
@@ -127,11 +133,9 @@ def _read_by_protocol(name: str, value: Any, ordered: bool) -> Operand:
     if type(value).__module__.partition(".")[0] in ("hip", "rocm", "cuda") and hasattr(value, "__int__"):
         return bare_address(name, int(value), value)
     if (interface := getattr(value, "__array_interface__", None)) is not None:
-        if interface.get("mask") is not None:
-            return _refuse_masked(name, value, ordered)
         if isinstance(value, np.generic):  # converting a scalar makes a copy
             value = np.broadcast_to(value, ())
-        return _read_numpy(name, np.asarray(value), ordered)
+        return _refused(_read_numpy(name, np.asarray(value), ordered), _mask_refusal(interface))
     try:
         buffer = memoryview(value)
     except TypeError:
@@ -153,19 +157,14 @@ def _read_by_protocol(name: str, value: Any, ordered: bool) -> Operand:
 
 
 def _read_cuda_interface(name: str, value: Any, interface: dict[str, Any]) -> Operand:
-    if interface.get("mask") is not None:
-        return _refuse_masked(name, value, False)
     dtype = np.dtype(interface["typestr"])
     if dtype.kind == "V" and (fields := interface.get("descr")) and fields[0] != ("", interface["typestr"]):
         dtype = np.lib.format.descr_to_dtype(fields)  # type: ignore[no-untyped-call, unused-ignore]
-    if dtype.hasobject:
-        raise InvalidCopyError(
-            f"{name} has dtype {dtype}, which refers to Python objects; use a fixed-size one"
-        )
     address, readonly = interface["data"]
     shape, strides = interface["shape"], interface.get("strides")
     operand = Operand(name, value, address or 0, shape, strides, dtype.itemsize, dtype)
     operand.readonly = readonly
+    operand.refusal = _mask_refusal(interface) or _dtype_refusal(dtype)
     if (stream := interface.get("stream")) is not None:
         operand.current_stream = lambda device: (stream, device)
     # hip-python's slices are of this class, and list their axes backwards.

@@ -1,5 +1,7 @@
 """Bad input names the argument and changes no byte."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -140,3 +142,16 @@ def test_bad_views(parts, error):
 def test_bad_settings(arguments):
     with pytest.raises(InvalidCopyError, match=f"{list(arguments)[-1]}="):
         memkind.configure(**arguments)
+
+
+@pytest.mark.parametrize("array", [np.ma.zeros(3), np.empty(3, object)])
+def test_an_array_that_cannot_be_copied_can_be_asked_about(array):
+    assert memkind.classify(array).host_address == array.ctypes.data
+    assert memkind.resolve_kind(array, array) is memkind.MemcpyKind.HOST_TO_HOST
+
+
+def test_an_interface_with_a_mask(dst, src):
+    for protocol in ("__array_interface__", "__cuda_array_interface__"):
+        masked = SimpleNamespace(**{protocol: src.__array_interface__ | {"mask": src}})
+        with pytest.raises(InvalidCopyError, match="src is a masked array"):
+            memkind.copy(dst, masked)

@@ -46,6 +46,11 @@ def test_tensors_whose_bytes_are_not_their_values(torch, make, message):
     assert not dst.any()
 
 
+def test_a_parameter_can_be_asked_about(torch):
+    parameter = torch.ones(3, requires_grad=True)
+    assert memkind.classify(parameter).host_address == parameter.data_ptr()
+
+
 def test_autograd_notices_a_write(torch):
     weight, data = torch.ones(3, requires_grad=True), torch.ones(3)
     loss = (weight * data).sum()
