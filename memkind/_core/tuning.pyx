@@ -11,7 +11,7 @@ cdef int64_t PAGE_BYTES = mmap.PAGESIZE
 
 @cython.final
 cdef class Tuning:
-    """Thresholds come from benchmarks/ on an NVIDIA H100. Tests lower them to force each route."""
+    """Thresholds follow from timings on an NVIDIA H100. Tests lower them to force each route."""
 
     def __cinit__(self):
         self.threads = 16  # at most; the CPU affinity may allow fewer
