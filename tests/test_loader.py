@@ -108,3 +108,21 @@ def test_a_child_forked_after_staged_copies_can_copy_host_arrays(library):
         print(right, os.waitpid(child, 0)[1]) if child else os._exit(not right)
     """
     assert output(code, MEMKIND_HIP_LIBRARY=library) == ["True", "0"]
+
+
+def test_the_fuzzer_passes_over_a_runtime_with_no_gpu_unless_it_is_named(library):
+    """As on an NVIDIA machine that also has a libamdhip64."""
+    second = emulated.second_runtime(RELEASE, shared_hsa=False)
+    code = f"""
+        from memkind.fuzz.driver import DriverError, open_driver
+        os.environ["HIP_VISIBLE_DEVICES"] = "-1"
+        ctypes.CDLL("{library}").hipInit(0)
+        del os.environ["HIP_VISIBLE_DEVICES"]
+        ctypes.CDLL("{second}")
+        try:
+            print(open_driver().path)
+        except DriverError:
+            print("refused")
+    """
+    assert output(code) == [str(second)]
+    assert output(code, MEMKIND_HIP_LIBRARY=library) == ["refused"]

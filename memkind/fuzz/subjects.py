@@ -130,8 +130,8 @@ def _binding_copy(module: Any, prefix: str, kind: object) -> Callable[[Call], An
 
 def _require_one_runtime(binding: str) -> None:
     """To a second runtime, the oracle's memory would be foreign."""
-    tested = open_driver().path
-    if others := [path for _, path in loaded_runtimes() if path != tested]:
+    platform, tested = open_driver().platform, open_driver().path
+    if others := [path for kind, path in loaded_runtimes() if kind == platform and path != tested]:
         raise ImportError(f"{binding} uses {others[0]}, not {tested}; pass that as --hip-library")
 
 

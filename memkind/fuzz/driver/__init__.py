@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import os
 
+from memkind import runtime
 from memkind._core.loader import find_runtime
 
 from .base import Driver, DriverError, Graph, Kind, Pitched
@@ -17,5 +19,8 @@ __all__ = ["Block", "Driver", "DriverError", "Graph", "Kind", "Memory", "Pitched
 def open_driver() -> Driver:
     """The runtime that memkind would use. Raises NoRuntimeError if there is none."""
     platform, path = find_runtime()
+    if "MEMKIND_HIP_LIBRARY" not in os.environ:  # a library named for testing is never swapped for CUDA
+        chosen = runtime()
+        platform, path = chosen.platform, chosen.path
     library = ctypes.CDLL(path)
     return HipDriver(library, path) if platform == "hip" else CudaDriver(library, path)
