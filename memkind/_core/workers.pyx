@@ -57,6 +57,8 @@ cdef enum:
     CACHE_LINE_PAIR = 128
     SPIN_NANOSECONDS = 300_000
     SPINS_PER_LOOK = 64
+    WORKER_SPINS_PER_YIELD = 128
+    CALLER_SPINS_PER_YIELD = 4096  # it has most to lose, should another process take its core
 
 cdef struct Pool:
     pthread_mutex_t in_use, sleep_lock
@@ -91,9 +93,7 @@ cdef void run_tasks(Task task, const void* job, int64_t count, int64_t threads) 
     _work()
     while atomic_get(&pool.unfinished):
         spins += 1
-        cpu_relax()
-        if spins % (SPINS_PER_LOOK * SPINS_PER_LOOK) == 0:
-            sched_yield()
+        _spin(spins, CALLER_SPINS_PER_YIELD)
     pthread_mutex_unlock(&pool.in_use)
 
 
@@ -165,6 +165,14 @@ cdef inline bint _is_called() noexcept nogil:
     return atomic_get(&pool.unclaimed) > 0 or atomic_get(&pool.stopping)
 
 
+cdef inline void _spin(int64_t spins, int64_t spins_per_yield) noexcept nogil:
+    """The scheduler may put two of our threads on one core, where one would spin while the other has work."""
+    if spins % spins_per_yield:
+        cpu_relax()
+    else:
+        sched_yield()
+
+
 cdef int64_t _now() noexcept nogil:
     cdef timespec time
     clock_gettime(CLOCK_MONOTONIC, &time)
@@ -178,7 +186,7 @@ cdef void* _serve(void* _unused) noexcept nogil:
         spins, deadline = 0, _now() + SPIN_NANOSECONDS
         while not _is_called() and (spins % SPINS_PER_LOOK or _now() < deadline):
             spins += 1
-            cpu_relax()
+            _spin(spins, WORKER_SPINS_PER_YIELD)
         if not _is_called():
             pthread_mutex_lock(&pool.sleep_lock)
             atomic_add(&pool.sleepers, 1)
