@@ -29,8 +29,7 @@ FORCED = {
         **_TINY_CHUNKS,
         **_NO_SPREADING,
         "few_calls": -NEVER,
-        "streamed_upload_bytes": 0,
-        "streamed_download_bytes": 0,
+        "streamed_host_bytes": 0,
     },
     "spread": {
         **_TINY_CHUNKS,

@@ -256,6 +256,6 @@ cdef int _copy_on_host(const Layout* layout) except -1:
     cdef Pieces pieces = cut(layout, INTERRUPTIBLE_BYTES)
     for index in range(pieces.count):
         take(&piece, layout, pieces, index)
-        copy_on_cpu(&piece, payload(layout) >= tuning.streamed_download_bytes)
+        copy_on_cpu(&piece, payload(layout) >= tuning.streamed_host_bytes)
         PyErr_CheckSignals()
     return 0

@@ -44,7 +44,7 @@ cdef struct Job:
 
 
 cdef void copy_on_cpu(const Layout* layout, bint streamed) noexcept:
-    """`streamed` says that this is part of a copy too large for the cache."""
+    """With `streamed`, long rows are written past the cache."""
     cdef Job job
     assign(&job.layout, layout)
     simplify(&job.layout, DST)

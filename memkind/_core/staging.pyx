@@ -42,7 +42,7 @@ cdef class Pipeline:
     cdef Pieces pieces
     cdef int side  # the device's
     cdef int64_t chunk_bytes, scratch_address, made
-    cdef bint spread, secluded, streamed
+    cdef bint spread, secluded
     cdef Stream stream
     cdef Calls device_calls, link_calls
     cdef list slots, events
@@ -55,8 +55,6 @@ cdef class Pipeline:
         simplify(&self.layout, self.side)
         self.chunk_bytes = min(max(transfer.nbytes // tuning.chunks, tuning.least_chunk_bytes),
                                transfer.nbytes, tuning.block_bytes())
-        self.streamed = transfer.nbytes >= (
-            tuning.streamed_upload_bytes if self.side == DST else tuning.streamed_download_bytes)
         self.pieces = cut(&self.layout, self.chunk_bytes)
         self.stream, self.slots, self.events = stream, [], [None] * RING
         self.device_calls = calls_between(transfer.dst, transfer.src, stream)
@@ -121,7 +119,10 @@ cdef class Pipeline:
         cdef Layout piece, fill, drain
         take(&piece, &self.layout, self.pieces, index)
         split_at(slot, &piece, &fill, &drain, self.side == SRC)
-        copy_on_cpu(&fill if self.side == DST else &drain, self.streamed)
+        if self.side == DST:
+            copy_on_cpu(&fill, streamed=True)  # only the GPU will read the slot
+        else:
+            copy_on_cpu(&drain, streamed=False)
         return PyErr_CheckSignals()
 
     cdef int send(self, int64_t index, int64_t slot) except -1:

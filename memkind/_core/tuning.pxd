@@ -10,7 +10,7 @@ cdef class Tuning:
     cdef public int64_t few_calls, bytes_per_call, most_captured_calls, most_rows
     cdef public int64_t chunks, least_chunk_bytes, most_chunk_bytes
     cdef public int64_t threaded_bytes, task_bytes, most_tasks
-    cdef public int64_t prefetch_bytes, streamed_upload_bytes, streamed_download_bytes
+    cdef public int64_t prefetch_bytes, streamed_host_bytes
 
     cpdef int64_t block_bytes(self) noexcept
 

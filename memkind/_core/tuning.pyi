@@ -24,8 +24,7 @@ class Tuning:
     task_bytes: int
     most_tasks: int
     prefetch_bytes: int
-    streamed_upload_bytes: int
-    streamed_download_bytes: int
+    streamed_host_bytes: int
     def block_bytes(self) -> int: ...
 
 def current() -> Tuning: ...

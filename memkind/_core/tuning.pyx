@@ -40,12 +40,10 @@ cdef class Tuning:
         self.least_chunk_bytes = 2 << 20
         self.most_chunk_bytes = 8 << 20
         self.threaded_bytes = 256 << 10
-        self.task_bytes = 16 << 10  # at least; small tasks even out slow threads
+        self.task_bytes = 8 << 10  # at least; small tasks even out slow threads
         self.most_tasks = 256
         self.prefetch_bytes = 2048
-        # From here the CPU's writes bypass the cache, which they would only flush.
-        self.streamed_upload_bytes = 32 << 20
-        self.streamed_download_bytes = 32 << 20
+        self.streamed_host_bytes = 32 << 20  # from here a copy on the host would only flush the cache
 
     cpdef int64_t block_bytes(self) noexcept:
         """The size of every block of staging memory."""

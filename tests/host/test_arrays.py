@@ -180,7 +180,7 @@ def test_protocols_carry_read_only(protocol):
 @pytest.mark.parametrize("streamed_from", [0, NEVER])
 @pytest.mark.parametrize("width", [64, 65, 127, 200, 5000])
 def test_long_rows_at_every_alignment(streamed_from, width):
-    with tuned(threaded_bytes=0, streamed_download_bytes=streamed_from):
+    with tuned(threaded_bytes=0, streamed_host_bytes=streamed_from):
         for offset in range(64):
             found, expected = np.zeros((2, 4, width + 67), np.uint8)
             src = NOISE[: 4 * width].reshape(4, width)
