@@ -3,6 +3,7 @@
 Nothing here finds a fault. These rules only label what the oracle has already seen go wrong.
 """
 
+import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -15,8 +16,22 @@ from memkind.fuzz.oracle import Symptom
 _TALL_ROWS = 256
 _DMA_ALIGNMENT = 4
 
-# CUDA behaves in these ways too, by design.
-CUDA_QUIRKS = frozenset({Quirk.DEVICE_COPY_RETURNS_EARLY, Quirk.PARTLY_REGISTERED_REFUSED})
+
+class CudaQuirk(enum.Enum):
+    """What only CUDA does, and what memkind does about it."""
+
+    def __init__(self, summary: str, workaround: str) -> None:
+        self.summary = summary
+        self.workaround = workaround
+
+    PAGEABLE_UPLOAD_RETURNS_EARLY = (
+        "A blocking upload from pageable memory returns before the bytes have arrived",
+        "Waits for the stream itself",
+    )
+
+
+# CUDA behaves in these ways by design.
+CUDA_QUIRKS = frozenset({*CudaQuirk, Quirk.DEVICE_COPY_RETURNS_EARLY, Quirk.PARTLY_REGISTERED_REFUSED})
 
 # Each kind of memory is a special case of the one that it maps to.
 _PLAINER = {
@@ -155,7 +170,7 @@ class Rule:
     `crashes` narrows the cases that can crash, since the search learns to avoid those.
     """
 
-    quirk: Quirk
+    quirk: Quirk | CudaQuirk
     symptoms: tuple[Symptom, ...]
     affects: Callable[[Copy], bool]
     crashes: Callable[[Copy], bool] = lambda _: True
@@ -246,6 +261,13 @@ _RULES = (
         Quirk.CAPTURED_ON_OTHER_GPU,
         (_EARLY, _WRONG, _CRASH),
         lambda case: _captured(case) and len(case.gpus) > 1,
+    ),
+    Rule(
+        CudaQuirk.PAGEABLE_UPLOAD_RETURNS_EARLY,
+        (_EARLY,),
+        lambda case: (
+            case.mode is Mode.BLOCKING and case.dst.memory.on_device and _is_pageable(case, case.src)
+        ),
     ),
 )
 _MISREPORTED_MANAGED = Rule(Quirk.OLD_TYPE_NUMBERS, (Symptom.MISCLASSIFICATION,), lambda _: False)
