@@ -109,8 +109,6 @@ cdef void _match(int64_t threads) noexcept nogil:
     """Restarts the threads if their number or the caller's affinity, which they inherit, has changed."""
     cdef cpu_set_t affinity
     cdef sigset_t everything, previous
-    if pool.wanted and not atomic_get(&pool.sleepers):  # in mid-pipeline; spare it the system call
-        return
     if sched_getaffinity(0, sizeof(affinity), &affinity) == 0:
         threads = min(threads, CPU_COUNT(&affinity))
         if threads == pool.wanted and CPU_EQUAL(&affinity, &pool.affinity):

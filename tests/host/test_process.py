@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 PRELUDE = """
-import os, sys, pathlib, numpy as np, memkind
+import os, sys, pathlib, time, numpy as np, memkind
 def threads():
     return [p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm")].count("memkind-pack\\n")
 def big_copy():
@@ -53,6 +53,21 @@ def test_threads_follow_the_size_the_settings_and_the_affinity():
 
 
 @two_cpus
+def test_a_new_affinity_is_seen_while_the_threads_still_spin():
+    assert output("""
+        dst, src, cpus = np.zeros(1 << 17), np.ones(1 << 17), sorted(os.sched_getaffinity(0))
+        for cpu in cpus[:2] * 10:
+            os.sched_setaffinity(0, cpus)
+            for _ in range(20):
+                memkind.copy(dst, src)
+            os.sched_setaffinity(0, [cpu])
+            memkind.copy(dst, src)
+            time.sleep(0.01)  # a joined thread lingers in /proc
+            print(threads())
+    """) == ["0"] * 20
+
+
+@two_cpus
 def test_a_forked_child_starts_its_own_threads():
     assert output("""
         memkind.configure(threads=2)
@@ -67,7 +82,7 @@ def test_a_forked_child_starts_its_own_threads():
 
 def test_the_interpreter_exits_while_a_daemon_thread_copies():
     assert output("""
-        import threading, time
+        import threading
         def forever():
             while True:
                 big_copy()
