@@ -25,6 +25,7 @@ class Binding(abc.ABC):
     """The name of the asynchronous 1D copy."""
     reexports: ClassVar[tuple[str, ...]] = ()
     """Other modules that hold the same functions."""
+    on_cuda: ClassVar[bool] = False
 
     def __init__(self, module: ModuleType, replacements: Iterable[Callable[..., object]]) -> None:
         self.module = module
@@ -100,7 +101,7 @@ class Binding(abc.ABC):
         if not (parameters.dst.pointer and parameters.src.pointer):  # even if the box is empty
             missing = InvalidCopyError("the 3D parameters lack a side; give each an array or a pointer")
             return self.fail(Status.INVALID_VALUE, missing)
-        call = parameters.call(self._handle(stream))
+        call = parameters.call(self._handle(stream), self.on_cuda)
 
         def native(kind: int) -> int:
             parameters.restate(call, kind)

@@ -28,7 +28,7 @@ class Form(enum.Enum):
     """How the runtimes judge a call's arguments, before they look at the memory."""
 
     VALID = enum.auto()
-    DISPUTED = enum.auto()  # some releases take it, and others refuse it
+    DISPUTED = enum.auto()  # runtimes differ on whether it is valid, or on what it means
     MALFORMED = enum.auto()  # a pitch is below the width
 
 
@@ -122,6 +122,11 @@ class _Side3D(ctypes.Structure):
         leaves_row = self.x + width > (self.pitch or width) or self.xsize > self.pitch
         return bool(leaves_row or 0 < self.ysize < self.y + height)
 
+    @property
+    def skips_unsized_slices(self) -> bool:
+        """CUDA takes this in a box of one slice, but starts elsewhere than HIP does."""
+        return bool(self.z and not (self.pitch and self.ysize))
+
 
 class Parameters3D(ctypes.Structure):
     """hipMemcpy3DParms and cudaMemcpy3DParms."""
@@ -142,12 +147,14 @@ class Parameters3D(ctypes.Structure):
     def has_texture_array(self) -> bool:
         return bool(self.dst.array or self.src.array)
 
-    def call(self, stream: int | None) -> Call:
+    def call(self, stream: int | None, on_cuda: bool) -> Call:
         width, height = self.width, self.height
         dst, src = self.dst.resolve(width, height), self.src.resolve(width, height)
+        sides = self.dst, self.src
+        ambiguous = on_cuda and self.depth == 1 and any(side.skips_unsized_slices for side in sides)
         if min(dst.pitch, src.pitch) < width:
             form = Form.MALFORMED
-        elif self.dst.is_disputed(width, height) or self.src.is_disputed(width, height):
+        elif ambiguous or any(side.is_disputed(width, height) for side in sides):
             form = Form.DISPUTED
         else:
             form = Form.VALID

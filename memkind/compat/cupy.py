@@ -36,6 +36,7 @@ def _call_hip(name: str, *arguments: Any) -> None:
 class _CuPy(Binding):
     linear_async = "memcpyAsync"
     reexports = ("cupy.cuda.runtime",)
+    on_cuda = not _runtime.is_hip
 
     def to_pointer(self, value: Any) -> Pointer:
         # Left to CuPy, since what passes for an address depends on the Cython that built it.

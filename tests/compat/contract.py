@@ -128,17 +128,19 @@ class Contract:
         outcomes = set()
         for _ in range(RANDOM_CALLS):
             box, (dst, src) = random_box(rng), rng.choice(native_pairs)
-            if driver.platform == "cuda" and any(s.position[2] and not s.rows for s in (box.dst, box.src)):
-                continue  # only HIP says where a slice starts when ysize is 0
+            before, source = scramble(dst, src)
             native = box.send(native_api, dst, src, right_kind(dst, src))
             driver.clear_error()
             driver.synchronize_stream(0)
-            before, source = scramble(dst, src)
+            # The model is HIP's, and CUDA reads a pitch or ysize of 0 otherwise.
+            cuda_result = dst.read() if driver.platform == "cuda" and native == 0 else None
+            dst.write(before)
             status = box.send(api, dst, src, Kind.DEFAULT)
             driver.synchronize_stream(0)
             case = f"{box!r}: {dst} from {src}"
             assert status in (0, native), case
-            assert_array_equal(dst.read(), before if status else box.expected(before, source), case)
+            expected = before if status else box.expected(before, source)
+            assert_array_equal(dst.read(), expected if cuda_result is None else cuda_result, case)
             outcomes.add(status)
         assert outcomes >= {0, INVALID_VALUE, INVALID_PITCH}
 

@@ -54,7 +54,8 @@ def test_threads_follow_the_size_the_settings_and_the_affinity():
 
 @two_cpus
 def test_a_new_affinity_is_seen_while_the_threads_still_spin():
-    assert output("""
+    assert (
+        output("""
         dst, src, cpus = np.zeros(1 << 17), np.ones(1 << 17), sorted(os.sched_getaffinity(0))
         for cpu in cpus[:2] * 10:
             os.sched_setaffinity(0, cpus)
@@ -64,7 +65,9 @@ def test_a_new_affinity_is_seen_while_the_threads_still_spin():
             memkind.copy(dst, src)
             time.sleep(0.01)  # a joined thread lingers in /proc
             print(threads())
-    """) == ["0"] * 20
+    """)
+        == ["0"] * 20
+    )
 
 
 @two_cpus
