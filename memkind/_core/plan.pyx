@@ -86,7 +86,7 @@ cdef Transfer _across_the_link(Transfer transfer, Memory device, Memory host, Co
         reason = "HIP would copy virtual memory on the GPU that the host side was allocated under"
     elif host.type == PAGEABLE and not _is_small(transfer, rows, side):
         reason = "pageable memory is packed into pinned buffers"
-    elif _takes_too_many_calls(transfer, conditions):
+    elif host.type != PAGEABLE and _takes_too_many_calls(transfer, conditions):  # a small one is one call
         reason = "the layout would take too many runtime calls"
     elif conditions.capturing:
         pass  # slow shapes are still right, and a graph cannot hold the staged route
