@@ -18,8 +18,9 @@ __all__ = ["Block", "Driver", "DriverError", "Graph", "Kind", "Memory", "Pitched
 @functools.cache
 def open_driver() -> Driver:
     """The runtime that memkind would use. Raises NoRuntimeError if there is none."""
-    platform, path = find_runtime()
-    if "MEMKIND_HIP_LIBRARY" not in os.environ:  # a library named for testing is never swapped for CUDA
+    if "MEMKIND_HIP_LIBRARY" in os.environ:  # a library named for testing is never swapped for CUDA
+        platform, path = find_runtime()
+    else:
         chosen = runtime()
         platform, path = chosen.platform, chosen.path
     library = ctypes.CDLL(path)
