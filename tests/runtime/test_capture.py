@@ -102,6 +102,7 @@ def test_work_beside_a_capture_with_copies_in_flight(driver, mirror, stream, tun
             memkind.synchronize()
             if driver.emulated:  # on hardware, reading them would itself disturb the capture
                 assert earlier.is_right()
+                assert beside.is_right()
         held.close()
     assert earlier.is_right()
     assert beside.is_right()
