@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from memkind.emulator import RELEASES
 
@@ -25,7 +26,7 @@ PRESENT = {
 ABSENT = {"5.2.3": [OFFSET], "6.1.0": [OFFSET]}
 
 
-def search(release, seed, seconds):
+def search(release: str, seed: int, seconds: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         options = {
@@ -44,7 +45,7 @@ def search(release, seed, seconds):
         return json.loads(report.read_text())["runs"][0]
 
 
-def causes(run):
+def causes(run: dict[str, Any]) -> set[str]:
     """A new finding counts as the quirk that it resembles, or no release could fail an absence."""
     found = set()
     for finding in run["findings"]:
@@ -56,7 +57,7 @@ def causes(run):
     return found
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("releases", nargs="*", default=list(RELEASES), metavar="RELEASE")
     parser.add_argument("--seeds", type=int, default=20)
