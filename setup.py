@@ -7,12 +7,16 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 AGENT = Path("memkind/emulator/agent")
+GUARD = Path("memkind/guard/native")
+HEADER = Path("memkind/include/memkind.h")
 UNROLLED = ["-O3", "-funroll-loops"]
 
 core = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
+        include_dirs=[str(HEADER.parent)],
+        depends=[str(HEADER)],
         # The loops that pack rows are in `execution`.
         extra_compile_args=["-g0", "-fno-plt", *(UNROLLED if source.parent.name == "execution" else ["-O2"])],
         libraries=["dl"],
@@ -35,9 +39,23 @@ agent = Extension(
     libraries=["dl"],
 )
 
+# Plain libraries too. They are C, since preloading libstdc++ would change which one a program gets.
+guard = [
+    Extension(
+        f"memkind.guard._{name}",
+        [str(GUARD / f"{name}.c")],
+        include_dirs=[str(HEADER.parent)],
+        depends=[str(HEADER), *sorted(map(str, GUARD.iterdir()))],
+        define_macros=[("_GNU_SOURCE", "1")],
+        extra_compile_args=["-std=gnu11", "-O2", "-g0", "-fvisibility=hidden"],
+        libraries=["dl"],
+    )
+    for name in ("preload", "exports")
+]
+
 directives = {"language_level": 3, "infer_types": True, "auto_pickle": False, "autotestdict": False}
 
 setup(
-    ext_modules=[agent, *cythonize(core, build_dir="build", compiler_directives=directives)],
+    ext_modules=[agent, *guard, *cythonize(core, build_dir="build", compiler_directives=directives)],
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

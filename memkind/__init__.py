@@ -20,6 +20,7 @@ from memkind._core.api import (
 from memkind._core.errors import InvalidCopyError, MemkindError, NoRuntimeError, RuntimeCallError
 from memkind._core.model import MemcpyKind, MemoryType, Plan, PointerInfo, RuntimeInfo
 from memkind._core.operands import View
+from memkind._include import get_include
 
 __all__ = [
     "InvalidCopyError",
@@ -38,6 +39,7 @@ __all__ = [
     "copy2d",
     "copy3d",
     "device_address",
+    "get_include",
     "pinned",
     "plan",
     "release_staging",

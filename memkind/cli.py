@@ -6,11 +6,14 @@ import sys
 from collections.abc import Sequence
 from importlib import metadata
 
+from memkind import get_include
+
 COULD_NOT_RUN = 2
 
-# command: (subpackage and extra, summary)
+# command: (subpackage, summary)
 _COMMANDS = {
-    "emulate": ("emulator", "run Python on a real ROCm runtime, with no GPU"),
+    "guard": ("guard", "run a program with the HIP copies that ROCm gets wrong corrected"),
+    "emulate": ("emulator", "run a program on a real ROCm runtime, with no GPU"),
     "fuzz": ("fuzz", "search a runtime for copies that it gets wrong"),
     "doctor": ("doctor", "check this machine's runtimes, GPUs and binaries"),
 }
@@ -23,17 +26,26 @@ def installed_version() -> str:
         return "(built in place, not installed)"
 
 
+class _PrintIncludes(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"-I{get_include()}")
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="memkind", description="Safe GPU memory copies on ROCm and CUDA.")
     parser.add_argument("--version", action="version", version=f"memkind {installed_version()}")
+    parser.add_argument(
+        "--includes", action=_PrintIncludes, nargs=0, help="show the compiler flag for memkind.h and exit"
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (_, summary) in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)
     command = parser.parse_args(arguments[:1]).command
-    extra = _COMMANDS[command][0]
+    subpackage = _COMMANDS[command][0]
     try:
-        status: int = importlib.import_module(f"memkind.{extra}.command").main(arguments[1:])
+        status: int = importlib.import_module(f"memkind.{subpackage}.command").main(arguments[1:])
     except ModuleNotFoundError as error:
         if (error.name or "").startswith("memkind"):
             raise

@@ -3,7 +3,7 @@
 import abc
 import contextlib
 import ctypes
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from memkind._core.api import wait_for
 from memkind._core.errors import DeadStreamError, UncapturableError
 from memkind.compat import _calls, _perform
 from memkind.compat._calls import Call, Form, Parameters3D, Pointer, Status
+from memkind.guard.rules import Review
 
 _SIZE_LIMIT = 2**64
 
@@ -22,8 +23,6 @@ class Binding(abc.ABC):
     The `copy` methods take a native function's name and arguments, and return a status.
     """
 
-    linear_async: ClassVar[str]
-    """The name of the asynchronous 1D copy."""
     reexports: ClassVar[tuple[str, ...]] = ()
     """Other modules that hold the same functions."""
     on_cuda: ClassVar[bool] = False
@@ -58,6 +57,10 @@ class Binding(abc.ABC):
         """The status of the library's own function, unless its convention is to raise."""
 
     @abc.abstractmethod
+    def review(self, name: str, arguments: Mapping[str, int]) -> Review:
+        """What the guard's rules make of a call that is left to the runtime."""
+
+    @abc.abstractmethod
     def fail(self, status: int, cause: Exception) -> int:
         """Reports a failure as the library would: raises, or returns `status`."""
 
@@ -71,10 +74,8 @@ class Binding(abc.ABC):
         nbytes, kind = self._size(nbytes), self.to_kind(kind)
         dst, src = self.to_pointer(dst), self.to_pointer(src)
         call = _calls.linear(dst, src, nbytes, kind, self._handle(stream), waits or not stream)
-        return self._dispatch(
-            call,
-            lambda kind: self._native(name, call, dst.address, src.address, nbytes, self.from_kind(kind)),
-        )
+        geometry = {"dst": dst.address, "src": src.address, "width": nbytes}
+        return self._dispatch(call, lambda kind: self._native(name, call.stream, **geometry, kind=kind))
 
     def copy2d(
         self,
@@ -91,14 +92,15 @@ class Binding(abc.ABC):
         dpitch, spitch, width, height = map(self._size, (dpitch, spitch, width, height))
         kind, dst, src = self.to_kind(kind), self.to_pointer(dst), self.to_pointer(src)
         call = _calls.pitched(dst, dpitch, src, spitch, width, height, kind, self._handle(stream))
-        geometry = dst.address, dpitch, src.address, spitch, width, height
-        return self._dispatch(call, lambda kind: self._native(name, call, *geometry, self.from_kind(kind)))
+        geometry = {"dst": dst.address, "dst_pitch": dpitch, "src": src.address, "src_pitch": spitch}
+        geometry |= {"width": width, "height": height}
+        return self._dispatch(call, lambda kind: self._native(name, call.stream, **geometry, kind=kind))
 
     def copy3d(self, name: str, p: Any, *stream: Any) -> int:
         pointer = self.to_pointer(p)
         parameters = Parameters3D.read(pointer.address) if pointer.address else Parameters3D()
         if parameters.has_texture_array:
-            return self.call_native(name, p, *stream)
+            return self._native(name, self._handle(stream), parms=pointer.address)
         if not (parameters.dst.pointer and parameters.src.pointer):  # even if the box is empty
             missing = InvalidCopyError("the 3D parameters lack a side; give each an array or a pointer")
             return self.fail(Status.INVALID_VALUE, missing)
@@ -106,7 +108,7 @@ class Binding(abc.ABC):
 
         def native(kind: int) -> int:
             parameters.restate(call, kind)
-            return self._native(name, call, ctypes.addressof(parameters))
+            return self._native(name, call.stream, parms=ctypes.addressof(parameters))
 
         return self._dispatch(call, native)
 
@@ -114,16 +116,21 @@ class Binding(abc.ABC):
         return value if type(value) is int and 0 <= value < _SIZE_LIMIT else self.to_size(value)
 
     def _handle(self, stream: tuple[Any, ...]) -> int | None:
-        if not stream:
-            return None
-        handle = self.to_pointer(stream[0]).address
-        return _calls.NULL_STREAM if handle == _calls.LEGACY_STREAM else handle  # Quirk.LEGACY_STREAM_CRASHES
+        return self.to_pointer(stream[0]).address if stream else None
 
-    def _native(self, name: str, call: Call, *arguments: object) -> int:
-        return self.call_native(name, *arguments, *(() if call.stream is None else (call.stream,)))
+    def _native(self, name: str, stream: int | None, **arguments: int) -> int:
+        """`arguments` are in the native order."""
+        arguments |= {} if stream is None else {"stream": stream}
+        review = self.review(name, arguments)
+        if review.status is not None:
+            return review.status
+        arguments |= review.changes
+        return self.call_native(
+            name, *(self.from_kind(value) if role == "kind" else value for role, value in arguments.items())
+        )
 
     def _dispatch(self, call: Call, native: Callable[[int], int]) -> int:
-        """`native(kind)` leaves the call to the library."""
+        """`native(kind)` leaves the call to the library, under the rules that make the default kind safe."""
         if call.empty:
             return Status.SUCCESS
         if call.kind not in _calls.KINDS:
@@ -150,21 +157,14 @@ class Binding(abc.ABC):
             _perform.perform(call)
         except UncapturableError:
             _perform.check_allocations(call)
-            return self._in_runs(call) if _perform.loses_pitches(call) else native(_perform.native_kind(call))
+            return native(_calls.DEFAULT_KIND)
         return Status.SUCCESS
 
     def _leave_to_runtime(self, call: Call, native: Callable[[int], int]) -> int:
         """Waits afterwards, since the caller's own kind might have made the call wait."""
         _perform.check_allocations(call)
-        status = native(_perform.native_kind(call))
+        status = native(_calls.DEFAULT_KIND)
         if status == Status.SUCCESS:
             with contextlib.suppress(UncapturableError):
                 wait_for(call.stream or _calls.NULL_STREAM)
         return status
-
-    def _in_runs(self, call: Call) -> int:
-        kind = self.from_kind(_calls.DEFAULT_KIND)
-        for run in call.runs():
-            if status := self._native(self.linear_async, call, *run, kind):
-                return status
-        return Status.SUCCESS

@@ -2,8 +2,6 @@
 
 import ctypes
 import enum
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,7 +11,7 @@ DEFAULT_KIND = 4
 _NO_COMPUTE_UNITS_KIND = 1024  # hipMemcpyDeviceToDeviceNoCU
 KINDS = frozenset({*MemcpyKind, DEFAULT_KIND, _NO_COMPUTE_UNITS_KIND})
 
-NULL_STREAM, LEGACY_STREAM = range(2)
+NULL_STREAM = 0
 
 
 class Status(enum.IntEnum):
@@ -49,9 +47,6 @@ class Side:
     slice_pitch: int
     end: int | None = None
 
-    def row_address(self, plane: int, row: int) -> int:
-        return self.address + plane * self.slice_pitch + row * self.pitch
-
 
 @dataclass(slots=True)
 class Call:
@@ -74,16 +69,9 @@ class Call:
 
     def stop(self, side: Side) -> int:
         """One past the last byte that is copied on a side."""
-        return side.row_address(self.depth - 1, self.height - 1) + self.width
-
-    def runs(self) -> Iterator[tuple[int, int, int]]:
-        """(dst, src, nbytes) of 1D copies that add up to the call: one if it is dense, else one a row."""
-        dst, src, nbytes = self.dst, self.src, self.width * self.height * self.depth
-        if self.stop(dst) - dst.address == self.stop(src) - src.address == nbytes:
-            yield dst.address, src.address, nbytes
-            return
-        for plane, row in itertools.product(range(self.depth), range(self.height)):
-            yield dst.row_address(plane, row), src.row_address(plane, row), self.width
+        return (
+            side.address + (self.depth - 1) * side.slice_pitch + (self.height - 1) * side.pitch + self.width
+        )
 
 
 def linear(dst: Pointer, src: Pointer, nbytes: int, kind: int, stream: int | None, blocking: bool) -> Call:
@@ -161,9 +149,9 @@ class Parameters3D(ctypes.Structure):
         return Call(3, dst, src, width, height, self.depth, self.kind, stream, stream is None, form)
 
     def restate(self, call: Call, kind: int) -> None:
-        """Sets the kind, and puts a valid call in the one form that every release takes."""
+        """Sets the kind, and spells out the pitches of a valid call: some runtimes refuse a pitch of 0."""
         self.kind = kind
-        if call.form is Form.VALID:  # Quirk.POSITION_MISCHECKED and VOLUME_MISCHECKED
+        if call.form is Form.VALID:
             self.dst, self.src = (
                 _Side3D(pointer=side.address, pitch=side.pitch, ysize=side.slice_pitch // side.pitch)
                 for side in (call.dst, call.src)

@@ -1,9 +1,8 @@
 """Has memkind make a native call's copy, waiting wherever the native call would."""
 
-import memkind
-from memkind import InvalidCopyError, MemcpyKind, MemoryType
+from memkind import InvalidCopyError, MemcpyKind
 from memkind._core.api import check_range, copy_as_native
-from memkind.compat._calls import DEFAULT_KIND, Call
+from memkind.compat._calls import Call
 
 _ADDRESS_LIMIT = 2**63
 
@@ -36,19 +35,3 @@ def perform(call: Call) -> None:
     box = call.width, call.height, call.depth, *pitches, *slice_pitches
     waits = call.blocking or call.kind == MemcpyKind.HOST_TO_HOST
     copy_as_native(dst.address, src.address, box, call.stream, waits)
-
-
-def native_kind(call: Call) -> int:
-    """The kind for a call that is left to the runtime: the resolved one, unless that would do worse."""
-    kind = memkind.resolve_kind(call.dst.address, call.src.address)
-    if kind is MemcpyKind.DEVICE_TO_DEVICE:
-        return call.kind  # no label misplaces device memory, and this one would stop the call waiting
-    if kind is MemcpyKind.HOST_TO_HOST and call.ndim == 1:
-        return DEFAULT_KIND  # Quirk.CAPTURED_HOST_LINEAR; in 1D, the default kind is safe
-    return kind
-
-
-def loses_pitches(call: Call) -> bool:
-    """Whether a graph would run the call as one flat copy: Quirk.CAPTURED_PAGEABLE_WRONG."""
-    types = {memkind.classify(side.address).type for side in (call.dst, call.src)}
-    return call.ndim > 1 and call.stream is not None and types == {MemoryType.PAGEABLE}

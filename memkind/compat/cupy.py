@@ -1,12 +1,15 @@
 """`cupy.cuda.runtime`, with the 1D, 2D and 3D copies made by memkind. All else is forwarded."""
 
 import ctypes
+import functools
 import importlib
+from collections.abc import Mapping
 from typing import Any, SupportsIndex, SupportsInt
 
 from memkind._core.api import copy_if_plain
 from memkind.compat._binding import Binding
 from memkind.compat._calls import Call, Pointer, Status
+from memkind.guard.rules import Review, Rules
 
 try:
     importlib.import_module("cupy")  # first, since it prepares the libraries that the next one links
@@ -14,13 +17,8 @@ try:
 except ImportError as error:
     raise ImportError(f"memkind.compat.cupy needs CuPy; install memkind[cupy] ({error})") from error
 
-# On ROCm, CuPy's own 2D and 3D copies only ever fail with hipErrorUnknown. These stand in for them.
-_HIP_FUNCTIONS = {
-    "memcpy2D": "hipMemcpy2D",
-    "memcpy2DAsync": "hipMemcpy2DAsync",
-    "memcpy3D": "hipMemcpy3D",
-    "memcpy3DAsync": "hipMemcpy3DAsync",
-}
+# On ROCm, CuPy's own 2D and 3D copies only ever fail with hipErrorUnknown. HIP's stand in for them.
+_MISSING_ON_HIP = ("memcpy2D", "memcpy2DAsync", "memcpy3D", "memcpy3DAsync")
 
 
 def _integer(value: Any) -> int:
@@ -29,13 +27,21 @@ def _integer(value: Any) -> int:
     return int(value)
 
 
+def _hip_name(name: str) -> str:
+    return name.replace("memcpy", "hipMemcpy")
+
+
+@functools.cache
+def _rules() -> Rules:
+    return Rules(str(_runtime.__file__))
+
+
 def _call_hip(name: str, *arguments: Any) -> None:
     function = getattr(ctypes.CDLL(_runtime.__file__), name)  # found in the runtime that CuPy links
     _runtime.check_status(function(*map(ctypes.c_void_p, arguments)))
 
 
 class _CuPy(Binding):
-    linear_async = "memcpyAsync"
     reexports = ("cupy.cuda.runtime",)
     on_cuda = not _runtime.is_hip
 
@@ -55,11 +61,18 @@ class _CuPy(Binding):
         return kind
 
     def call_native(self, name: str, *arguments: object) -> int:
-        if _runtime.is_hip and name in _HIP_FUNCTIONS:
-            _call_hip(_HIP_FUNCTIONS[name], *arguments)
+        if _runtime.is_hip and name in _MISSING_ON_HIP:
+            _call_hip(_hip_name(name), *arguments)
         else:
             self.originals[name](*arguments)
         return Status.SUCCESS
+
+    def review(self, name: str, arguments: Mapping[str, int]) -> Review:
+        if self.on_cuda:
+            return Review(None, {}, None)
+        review = _rules().review(_hip_name(name), arguments)
+        _runtime.check_status(review.status or Status.SUCCESS)
+        return review
 
     def fail(self, status: int, cause: Exception) -> int:
         raise _runtime.CUDARuntimeError(int(status)) from cause

@@ -1,12 +1,18 @@
-"""hip-python's `hip` module, with the 1D, 2D and 3D copies made by memkind. All else is forwarded."""
+"""hip-python's `hip` module, with its copies made safe. All else is forwarded."""
 
+import ctypes
+import functools
 import importlib
 import logging
+from collections.abc import Mapping
 from typing import Any
 
+from memkind._core.runtimes import loaded_runtimes
 from memkind.compat._binding import Binding
 from memkind.compat._buffers import end_of
 from memkind.compat._calls import Call, Pointer, Status
+from memkind.compat._reviewed import reviewed_calls
+from memkind.guard.rules import Review, Rules
 
 try:
     _package = importlib.import_module("hip")
@@ -20,9 +26,21 @@ _UNKNOWN_FLAGS = 0xFFFFFFFF
 _log = logging.getLogger("memkind.compat")
 
 
-class _HipPython(Binding):
-    linear_async = "hipMemcpyAsync"
+@functools.cache
+def _rules() -> Rules:
+    """For the runtime that hip-python uses, which is told from any other by its version."""
+    _, version = _hip.hipRuntimeGetVersion()  # also makes hip-python load it, or raise
+    paths = [path for platform, path in loaded_runtimes() if platform == "hip"]
+    return Rules(next((path for path in paths[:-1] if _version_of(path) == version), paths[-1]))
 
+
+def _version_of(path: str) -> int:
+    number = ctypes.c_int()
+    ctypes.CDLL(path).hipRuntimeGetVersion(ctypes.byref(number))
+    return number.value
+
+
+class _HipPython(Binding):
     def to_pointer(self, value: Any) -> Pointer:
         if isinstance(value, _NativePointer):
             return Pointer(int(value))
@@ -43,6 +61,9 @@ class _HipPython(Binding):
 
     def call_native(self, name: str, *arguments: object) -> int:
         return int(self.originals[name](*arguments)[0])
+
+    def review(self, name: str, arguments: Mapping[str, int]) -> Review:
+        return _rules().review(name, arguments)
 
     def fail(self, status: int, cause: Exception) -> int:
         _log.info("A copy returns %s: %s", _hip.hipError_t(status).name, cause)
@@ -109,6 +130,10 @@ _BINDING = _HipPython(
         hipMemcpy3DAsync,
     ),
 )
+
+_REVIEWED = reviewed_calls(_BINDING)
+_BINDING.replacements |= _REVIEWED
+globals().update(_REVIEWED)
 
 __all__ = _BINDING.public_names()
 

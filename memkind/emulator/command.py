@@ -2,16 +2,20 @@
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
+from memkind._core.errors import MemkindError
 from memkind.cli import COULD_NOT_RUN
 from memkind.emulator import cache
-from memkind.emulator.errors import EmulatorError
+from memkind.emulator.installation import is_elf
 from memkind.emulator.launch import prepare
 from memkind.emulator.machine import DEFAULT_ARCHITECTURE, MAX_GPUS, Machine
 from memkind.emulator.releases import CATALOGUE
+from memkind.guard.launch import become, guarded
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -30,8 +34,8 @@ def _gpus(text: str) -> tuple[str, ...]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="memkind emulate",
-        usage="%(prog)s [options] RELEASE [python arguments]",
-        description="Run Python on an unmodified ROCm runtime, with no GPU.",
+        usage="%(prog)s [options] RELEASE [python arguments | EXECUTABLE [arguments]]",
+        description="Run Python or a native executable on an unmodified ROCm runtime, with no GPU.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -49,11 +53,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--large-bar", action="store_true", help="the CPU can reach device memory")
     add("--hold", action="store_true", help="run queued work only when it is waited for")
     add("--trace", action="store_true", help="log allocations, transfers and kernels to stderr")
+    add("--guard", action="store_true", help="correct the program's copies, as `memkind guard` does")
     add(
         "command",
         nargs=argparse.REMAINDER,
         metavar="RELEASE ...",
-        help="a version from --list, or the path of a ROCm install or libamdhip64; then Python's arguments",
+        help="a version from --list, or the path of a ROCm install or libamdhip64; then what to run",
     )
     return parser
 
@@ -65,8 +70,14 @@ def _print_releases() -> None:
     print(f"\nCache: {cache.root()}")
 
 
+def _native_path(argument: str) -> str | None:
+    """The path of the executable that the argument names, here or on PATH. None if it is for Python."""
+    path = argument if os.path.exists(argument) else shutil.which(argument)
+    return os.path.abspath(path) if path and os.path.isfile(path) and is_elf(Path(path)) else None
+
+
 def main(argv: Sequence[str]) -> int:
-    """Becomes the emulated Python, so signals and the exit status are its own."""
+    """Becomes the emulated program, so signals and the exit status are its own."""
     parser = _parser()
     options = parser.parse_args(argv)
     if options.list:
@@ -74,7 +85,7 @@ def main(argv: Sequence[str]) -> int:
         return 0
     if not options.command:
         parser.error("give a RELEASE; --list shows them")
-    release, *python_arguments = options.command
+    release, *arguments = options.command
     machine = Machine(
         gpus=options.gpus,
         peer_access=not options.no_peer_access,
@@ -86,8 +97,10 @@ def main(argv: Sequence[str]) -> int:
     )
     try:
         launch = prepare(release, machine)
-        os.execve(launch.python[0], [*launch.python, *python_arguments], launch.env)
-    except (EmulatorError, OSError) as error:
+        native = _native_path(arguments[0]) if arguments else None
+        command = [*launch.native, native, *arguments[1:]] if native else [*launch.python, *arguments]
+        become(command, guarded(launch.env) if options.guard else launch.env)
+    except (MemkindError, OSError) as error:
         print(f"memkind emulate: {error}", file=sys.stderr)
         return COULD_NOT_RUN
     except KeyboardInterrupt:

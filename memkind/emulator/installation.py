@@ -37,6 +37,11 @@ def _glibc_version(loader: Path) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
+def is_elf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_ELF_MAGIC)) == _ELF_MAGIC
+
+
 def find_library(path: Path) -> Path:
     """The libamdhip64 that `path` is, or has in one of the usual folders."""
     candidates = [path]
@@ -47,9 +52,8 @@ def find_library(path: Path) -> Path:
         raise EmulatorError(
             f"{path} has no {HIP_NAME} in {', '.join(_LIBRARY_FOLDERS)}. Give the library's own path."
         )
-    with library.open("rb") as file:
-        if file.read(len(_ELF_MAGIC)) != _ELF_MAGIC:
-            raise EmulatorError(f"{library} is not a shared library. Give the path of a libamdhip64.")
+    if not is_elf(library):
+        raise EmulatorError(f"{library} is not a shared library. Give the path of a libamdhip64.")
     return library.resolve()
 
 

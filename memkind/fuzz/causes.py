@@ -12,6 +12,7 @@ from memkind._driver import Kind, Memory
 from memkind._driver.memory import registered_part
 from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Variant
 from memkind.fuzz.oracle import Symptom
+from memkind.fuzz.subjects import COMPILED_SUBJECTS
 
 _TALL_ROWS = 256
 _DMA_ALIGNMENT = 4
@@ -32,6 +33,19 @@ class CudaQuirk(enum.Enum):
 
 # CUDA behaves in these ways by design.
 CUDA_QUIRKS = frozenset({*CudaQuirk, Quirk.DEVICE_COPY_RETURNS_EARLY, Quirk.PARTLY_REGISTERED_REFUSED})
+
+# The header and the guard cannot avoid these without waiting or staging. No other quirk excuses them.
+_LEFT_TO_HIP = frozenset(
+    {
+        Quirk.DEVICE_COPY_RETURNS_EARLY,
+        Quirk.PAGEABLE_COPY_UNORDERED,
+        Quirk.PAGEABLE_SOURCE_READ_LATE,
+        Quirk.PARTLY_REGISTERED_REFUSED,
+        Quirk.VMM_FOLLOWS_OTHER_OPERAND,
+        Quirk.CAPTURED_PAGEABLE_CRASHES,
+        Quirk.CAPTURED_ON_OTHER_GPU,
+    }
+)
 
 # Each kind of memory is a special case of the one that it maps to.
 _PLAINER = {
@@ -141,6 +155,11 @@ def _has_vmm_beside_another_gpu(case: Copy) -> bool:
     return len(gpus) > 1 and any(side.memory in (Memory.VMM, Memory.VMM_CHUNKS) for side in case.operands)
 
 
+def _pairs_vmm_with_another_gpu(case: Copy) -> bool:
+    known = [side for side in case.operands if not _is_pageable(case, side)]
+    return _has_vmm_beside_another_gpu(case) and len({side.device for side in known}) > 1
+
+
 def _on_host(case: Copy) -> bool:
     return not any(side.memory.on_device for side in case.operands)
 
@@ -161,6 +180,10 @@ def _is_linear_or_odd(case: Copy) -> bool:
 
 def _captured(case: Copy) -> bool:
     return case.mode is Mode.CAPTURE
+
+
+def _captures_pageable_pair(case: Copy) -> bool:
+    return _captured(case) and all(_is_pageable(case, side) for side in case.operands)
 
 
 @dataclass(frozen=True)
@@ -231,12 +254,20 @@ _RULES = (
         lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
     ),
     Rule(Quirk.VMM_COPY_ON_OTHER_GPU, (_CRASH,), _has_vmm_beside_another_gpu),
+    Rule(Quirk.VMM_FOLLOWS_OTHER_OPERAND, (_CRASH,), _pairs_vmm_with_another_gpu),
     Rule(
         Quirk.HOST_COPY_CRASHES,
         (_CRASH,),
         lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
     ),
     Rule(Quirk.WRONG_GPU_RUNS_COPY, (_CRASH,), lambda case: len(case.gpus) > 1 and not _captured(case)),
+    Rule(
+        Quirk.PAGEABLE_COPY_ON_WRONG_GPU,
+        (_CRASH,),
+        lambda case: (
+            len(case.gpus) > 1 and case.ndim > 1 and _either(case, _is_pageable) and not _captured(case)
+        ),
+    ),
     Rule(
         Quirk.CAPTURED_COPY_NEVER_RUNS,
         (_WRONG,),
@@ -252,11 +283,8 @@ _RULES = (
         (_REFUSED, _CRASH),
         lambda case: _captured(case) and case.ndim == 1 and _on_host(case),
     ),
-    Rule(
-        Quirk.CAPTURED_PAGEABLE_WRONG,
-        (_WRONG, _REFUSED, _CRASH),
-        lambda case: _captured(case) and all(_is_pageable(case, side) for side in case.operands),
-    ),
+    Rule(Quirk.CAPTURED_PAGEABLE_WRONG, (_WRONG, _REFUSED, _CRASH), _captures_pageable_pair),
+    Rule(Quirk.CAPTURED_PAGEABLE_CRASHES, (_CRASH,), _captures_pageable_pair),
     Rule(
         Quirk.CAPTURED_ON_OTHER_GPU,
         (_EARLY, _WRONG, _CRASH),
@@ -280,7 +308,8 @@ def matching_rules(case: Case, subject: str, symptom: Symptom) -> Iterator[Rule]
     copies = [case] if isinstance(case, Copy) else case.copies()
     for rule in _RULES:
         exempt = rule.quirk is Quirk.DEFAULT_KIND_OFFSET and subject == "explicit"
+        exempt |= subject in COMPILED_SUBJECTS and rule.quirk not in _LEFT_TO_HIP
         if not exempt and any(rule.explains(copy, symptom) for copy in copies):
             yield rule
-    if symptom is Symptom.MISCLASSIFICATION and "managed memory" in traits(case):
+    if symptom is Symptom.MISCLASSIFICATION and "managed memory" in traits(case) and subject != "header":
         yield _MISREPORTED_MANAGED

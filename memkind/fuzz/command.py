@@ -26,7 +26,7 @@ from memkind.fuzz.render import Files, render
 from memkind.fuzz.report import Report, Run, stored_cases
 from memkind.fuzz.runner import CouldNotRunError, Target
 from memkind.fuzz.search import Search, open_search
-from memkind.fuzz.subjects import BUILT_IN, DEFAULT_SUBJECTS
+from memkind.fuzz.subjects import BUILT_IN, COMPILED_SUBJECTS, DEFAULT_SUBJECTS
 
 _DEFAULT_SECONDS = 60
 _DEFAULT_TIMEOUT = 5
@@ -92,7 +92,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     options = parser.parse_args(argv)
     options.subject = list(dict.fromkeys(options.subject or DEFAULT_SUBJECTS))
-    if options.fail_on == "memkind" and "memkind" not in options.subject:
+    if options.fail_on == "memkind" and not {"memkind", *COMPILED_SUBJECTS} & {*options.subject}:
         parser.error("--fail-on memkind could never fail; add --subject memkind")
     return options
 

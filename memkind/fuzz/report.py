@@ -10,6 +10,7 @@ from memkind.cli import installed_version
 from memkind.fuzz.cases import Case, case_from_json, to_json
 from memkind.fuzz.oracle import Symptom
 from memkind.fuzz.runner import CouldNotRunError, Runtime
+from memkind.fuzz.subjects import COMPILED_SUBJECTS
 
 FORMAT = 1  # raise it when a field changes its meaning, and keep reading the older ones
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
@@ -39,7 +40,8 @@ class Finding:
 
     def fails(self, subject: str, policy: str) -> bool:
         """Whether `--fail-on policy` counts this finding against a subject."""
-        counted = {"any": True, "new": not self.known, "memkind": subject == "memkind"}[policy]
+        is_ours = subject == "memkind" or (subject in COMPILED_SUBJECTS and not self.known)
+        counted = {"any": True, "new": not self.known, "memkind": is_ours}[policy]
         return counted and subject in self.failures
 
 

@@ -14,6 +14,7 @@ from memkind._core.errors import MemkindError
 from memkind._driver import Memory
 from memkind.fuzz.cases import Case, Copy, to_json
 from memkind.fuzz.oracle import Symptom
+from memkind.guard.launch import guarded
 
 _IMPATIENCE = 0.25
 _ROWS_A_TIMEOUT = 50_000
@@ -81,9 +82,10 @@ class Worker:
         self.subject = subject
         self._target = target
         self._timeout = timeout
+        environment = guarded(target.environment, quiet=True) if subject == "guard" else target.environment
         self._process = subprocess.Popen(
             [*target.python, "-P", "-m", "memkind.fuzz.worker", subject],
-            env={"OPENBLAS_NUM_THREADS": "1", **target.environment},  # the worker forks
+            env={"OPENBLAS_NUM_THREADS": "1", **environment},  # the worker forks
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -1,5 +1,6 @@
 """The copy functions that the fuzzer can test."""
 
+import ctypes
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,13 +8,17 @@ from typing import Any
 
 import memkind
 from memkind._core.errors import UncapturableError
-from memkind._core.runtimes import loaded_runtimes
+from memkind._core.runtimes import loaded_libraries, loaded_runtimes
 from memkind._driver import Block, Kind, Memory, Pitched, open_driver
+from memkind._driver.hip import Memcpy3DParms
 from memkind.fuzz.cases import HUGE_BYTES, Copy, Operand, Variant
 from memkind.fuzz.oracle import Call, Classifier, CopyFunction
+from memkind.guard import rules
+from memkind.guard.launch import built_library
 
 RAW_SUBJECTS = ("default", "explicit")
 DEFAULT_SUBJECTS = (*RAW_SUBJECTS, "memkind")
+COMPILED_SUBJECTS = ("header", "guard")
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,43 @@ def memkind_classify(address: int) -> tuple[str, int | None]:
     return info.type.name.lower(), info.device if info.type is memkind.MemoryType.DEVICE else None
 
 
+def header_copy(call: Call) -> None:
+    """memkind.h, as a library that includes it calls it."""
+    case = call.case
+    arguments = {"stream": call.stream or 0, "dst": call.dst, "src": call.src, "width": call.width}
+    arguments.update(dst_pitch=call.dst_pitch, src_pitch=call.src_pitch, height=call.height)
+    if case.ndim == 3:
+        sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
+        parameters = Memcpy3DParms.of(*sides, case.extent, Kind.DEFAULT)
+        arguments["parms"] = ctypes.addressof(parameters)
+    status = rules.copy(case.ndim, call.stream is None, **arguments)
+    open_driver().check(open_driver().copy_operation(case.ndim, call.stream), status)
+
+
+def header_classify(address: int) -> tuple[str, int | None]:
+    status, number, device = rules.classify(address)
+    open_driver().check("pointer_attributes", status)
+    memory = memkind.MemoryType(number)
+    return memory.name.lower(), device if memory is memkind.MemoryType.DEVICE else None
+
+
+def guarded_copy(call: Call) -> None:
+    """The raw call, with the more dangerous of the kinds that the case allows."""
+    _raw_copy(call, call.case.kind if Variant.MANAGED_AS_DEVICE in call.case.variants else Kind.DEFAULT)
+
+
+def _on_hip(subject: Subject) -> Subject:
+    if open_driver().platform != "hip":
+        raise ImportError("memkind.h and the guard are for HIP, and this runtime is CUDA")
+    return subject
+
+
+def _guard() -> Subject:
+    if not any(path.endswith(built_library("_preload").name) for path in loaded_libraries()):
+        raise ImportError("this process is not guarded; start it with `memkind guard`")
+    return _on_hip(Subject(guarded_copy))
+
+
 def _binding_copy(module: Any, prefix: str, kind: object) -> Callable[[Call], Any]:
     """The 1D and 2D copies of a Python binding, whose functions take the C arguments."""
 
@@ -160,6 +202,8 @@ BUILT_IN: dict[str, Callable[[], Subject]] = {
     "default": lambda: Subject(default_copy, open_driver().classify),
     "explicit": lambda: Subject(explicit_copy, open_driver().classify),
     "memkind": lambda: Subject(memkind_copy, memkind_classify),
+    "header": lambda: _on_hip(Subject(header_copy, header_classify)),
+    "guard": _guard,
     "hip-python": _hip_python,
     "cupy": _cupy,
 }

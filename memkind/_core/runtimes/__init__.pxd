@@ -81,8 +81,8 @@ cdef class Runtime:
     cdef int copy_through_hsa(self, const Box* box) except -1
 
 
-cdef inline int kind_between(int dst_type, int src_type) noexcept:
-    return (dst_type == DEVICE) * TO_DEVICE | (src_type == DEVICE) * FROM_DEVICE
+cdef extern from "memkind.h" nogil:
+    int kind_between "memkind_kind_between_"(int dst_type, int src_type)
 
 
 cpdef Runtime default_runtime()

@@ -11,16 +11,16 @@ from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset, strlen
 
 # Here and in the other steps, names are bound in C, where they outlive the interpreter's teardown.
-cdef object fsdecode, fsencode, InvalidCopyError, MemoryType, NoRuntimeError, RuntimeCallError
-cdef object Quirk, decode_memory_type, decode_version, quirks_for
+cdef object fsdecode, fsencode, InvalidCopyError, MemkindError, MemoryType, NoRuntimeError, RuntimeCallError
+cdef object Quirk, decode_version, quirks_for
 
 import os
 import warnings
 from os import fsdecode, fsencode
 
-from memkind._core.errors import InvalidCopyError, NoRuntimeError, RuntimeCallError
+from memkind._core.errors import InvalidCopyError, MemkindError, NoRuntimeError, RuntimeCallError
 from memkind._core.model import MemoryType
-from memkind._core.runtimes.quirks import Quirk, decode_memory_type, decode_version, quirks_for
+from memkind._core.runtimes.quirks import Quirk, decode_version, quirks_for
 
 cdef enum:
     INVALID_VALUE = 1
@@ -172,8 +172,8 @@ cdef class Backend(Runtime):
 
 
 include "process.pxi"
+include "header.pxi"
 include "hip.pxi"
-include "hsa.pxi"
 include "cuda.pxi"
 include "discovery.pxi"
 include "memory.pxi"

@@ -2,9 +2,6 @@
 
 import enum
 
-from memkind._core.errors import MemkindError
-from memkind._core.model import MemoryType
-
 OLDEST = (0, 0)
 NEWEST = (7, 18)  # the newest source that was read; later versions get this row
 
@@ -82,6 +79,12 @@ class Quirk(enum.Enum):
     WRONG_GPU_RUNS_COPY = (
         OLDEST, (6, 3), "A copy runs on the current GPU even if that cannot reach the memory",
         "Runs it on the owner; only linear copies cross GPUs", "measured; 41dc4545f")
+    PAGEABLE_COPY_ON_WRONG_GPU = (
+        (6, 4), NEWEST, "A 2D or 3D copy with pageable memory runs on the current GPU even if that cannot "
+        "reach the other side", "Runs it on the owner", "measured without peer access")
+    UPLOAD_ON_WRONG_GPU = (
+        OLDEST, (6, 1), "A 1D upload from pinned or managed memory to GPU 0 runs on the current GPU, even "
+        "if that has not been given access", "Runs it on the owner", "measured; 57a2d5b87")
     PARTLY_REGISTERED_REFUSED = (
         OLDEST, NEWEST, "A copy that leaves a registered range fails, or on 7.2 faults",
         "Stages host arrays; refuses bare addresses", "measured")
@@ -138,6 +141,24 @@ class Quirk(enum.Enum):
         "Makes no streams of its own", "measured")
     UNALIGNED_MEMSET_OVERRUNS = (
         OLDEST, (5, 2), "A short hipMemset at an unaligned address overruns", "Never calls it", "measured")
+    MEMSET_FILLS_ONE_ROW = (
+        OLDEST, (5, 7), "A 2D or 3D memset of pinned memory fills only the first row of each slice",
+        "The guard fills it row by row", "measured; 5447cf887")
+    MEMSET_FILLS_ONE_ROW_AGAIN = (
+        (6, 2), (7, 1), "A 2D or 3D memset of pinned memory again fills only the first row of each slice",
+        "The guard fills it row by row", "measured on 6.3 and 6.4, and gone in 7.2; a9f05e22d")
+    MANAGED_MEMSET_FILLS_ONE_ROW = (
+        OLDEST, (5, 3), "A 2D or 3D memset of managed memory fills only the first row of each slice",
+        "The guard fills it row by row", "measured on 5.2")
+    DRIVER_DOWNLOAD_MISPLACED = (
+        (6, 1), (6, 1), "A driver-style 2D or 3D copy to pinned or managed memory that is labelled host goes "
+        "to dstDevice, and fails if that is null", "The guard sets both pointers", "measured; d511e5725")
+    CAPTURED_DRIVER_PITCH_WRONG = (
+        OLDEST, (6, 1), "A captured hipMemcpyParam2DAsync uses the source's pitch for the destination",
+        "The guard captures a plain 2D copy", "measured; 0be92b8f0")
+    DRIVER_3D_NOT_CAPTURED = (
+        OLDEST, NEWEST, "hipDrvMemcpy3DAsync runs at once on a stream that is being captured, and is not in "
+        "the graph", "The guard captures a plain 3D copy", "measured")
     CAPTURED_COPY_NEVER_RUNS = (
         (6, 4), NEWEST, "A captured 2D DeviceToDevice copy of pinned or managed memory runs at "
         "instantiation, never at launch", "Labels that memory as host", "measured")
@@ -147,6 +168,9 @@ class Quirk(enum.Enum):
     CAPTURED_PAGEABLE_WRONG = (
         OLDEST, NEWEST, "Captured copies of pageable memory ignore pitches, fail or crash",
         "Refuses to capture them", "measured")
+    CAPTURED_PAGEABLE_CRASHES = (
+        OLDEST, (5, 2), "A graph crashes on any copy between two pageable buffers",
+        "Refuses to capture it", "measured")
     CAPTURED_ON_OTHER_GPU = (
         OLDEST, NEWEST, "A copy captured on another GPU's stream is unordered, faults or crashes",
         "Refuses to capture it", "measured")
@@ -174,18 +198,3 @@ def quirks_for(version: tuple[int, ...]) -> frozenset[Quirk]:
 def decode_version(number: int) -> tuple[int, int, int]:
     """(major, minor, build) from hipRuntimeGetVersion's number."""
     return number // 10_000_000, number // 100_000 % 100, number % 100_000
-
-
-_OLD_TYPES = {0: MemoryType.PINNED, 1: MemoryType.DEVICE, 4: MemoryType.MANAGED}
-_TYPES = {0: MemoryType.PAGEABLE, 1: MemoryType.PINNED, 2: MemoryType.DEVICE, 3: MemoryType.MANAGED}
-
-
-def decode_memory_type(version: tuple[int, ...], number: int, is_managed: bool) -> MemoryType:
-    """The meaning of a successful hipPointerGetAttributes."""
-    types = _OLD_TYPES if Quirk.OLD_TYPE_NUMBERS in quirks_for(version) else _TYPES
-    if number not in types:
-        raise MemkindError(
-            f"HIP {version[0]}.{version[1]} reports memory type {number}, which memkind does not know; "
-            "upgrade memkind"
-        )
-    return MemoryType.MANAGED if is_managed else types[number]

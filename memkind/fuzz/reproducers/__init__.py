@@ -35,6 +35,8 @@ def reproducers(finding: Finding, runtime: Runtime) -> dict[str, str]:
         *str(finding.case).splitlines(),
         "The exit status is 0 only if the fault is absent.",
     ]
+    if finding.subject == "guard":
+        heading.append("Run it with `memkind guard`, or `memkind emulate --guard`.")
     if runtime.platform == "hip" and finding.subject in RAW_SUBJECTS:
         body = statements(finding.case, finding.symptom, explicit=finding.subject == "explicit")
         return {language.suffix: language.source(heading, body) for language in (CPP, PYTHON)}

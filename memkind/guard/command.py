@@ -1,0 +1,42 @@
+"""`memkind guard`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from memkind._core.errors import MemkindError
+from memkind.cli import COULD_NOT_RUN
+from memkind.guard.launch import become, guarded
+
+_NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as a shell has them
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="memkind guard",
+        usage="%(prog)s [--quiet] PROGRAM [ARGUMENTS]",
+        description="Run a program and its children, and correct the HIP copies that their ROCm gets wrong.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--quiet", action="store_true", help="do not list the corrected calls at exit")
+    parser.add_argument(
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="PROGRAM ...",
+        help="any executable, such as ./solver or python, or a .py file; then its arguments",
+    )
+    options = parser.parse_args(argv)
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not (command and command[0]):
+        parser.error("give a PROGRAM")
+    if command[0].endswith(".py") and os.path.isfile(command[0]) and not os.access(command[0], os.X_OK):
+        command = [sys.executable, *command]
+    try:
+        become(command, guarded(os.environ, options.quiet))
+    except MemkindError as error:
+        print(f"memkind guard: {error}", file=sys.stderr)
+        return COULD_NOT_RUN
+    except OSError as error:
+        print(f"memkind guard: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE

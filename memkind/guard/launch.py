@@ -1,0 +1,45 @@
+"""The environment in which a program, and its children, are guarded."""
+
+import importlib.util
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from memkind._core.errors import MemkindError
+
+_QUIET_VARIABLE = "MEMKIND_GUARD_QUIET"
+
+
+def built_library(name: str) -> Path:
+    spec = importlib.util.find_spec(f"memkind.guard.{name}")
+    if not (spec and spec.origin):
+        raise MemkindError("the guard is not built. Install memkind again, with a C compiler at hand.")
+    return Path(spec.origin)
+
+
+def guarded(environment: Mapping[str, str], quiet: bool = False) -> dict[str, str]:
+    """`environment` with the guard after the user's own preloads."""
+    library = built_library("_preload")
+    result = {name: value for name, value in environment.items() if name != _QUIET_VARIABLE}
+
+    def append(name: str, value: object) -> None:
+        result[name] = ":".join(filter(None, [result.get(name), str(value)]))
+
+    if {":", ";", "$"} & set(str(library)):
+        raise MemkindError(f"the loader cannot preload {library}; use a path without ':', ';' or '$'")
+    if " " in str(library):  # a space ends a name in LD_PRELOAD, but not in the search path
+        append("LD_LIBRARY_PATH", library.parent)
+        library = Path(library.name)
+    append("LD_PRELOAD", library)
+    # AddressSanitizer stops if any library comes before its own, in case that replaces malloc.
+    append("ASAN_OPTIONS", "verify_asan_link_order=0")
+    return {**result, _QUIET_VARIABLE: "1"} if quiet else result
+
+
+def become(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+    """Replaces this process, so that the exit status and the signals are the program's."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execvpe(command[0], list(command), environment)

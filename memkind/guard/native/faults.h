@@ -1,0 +1,35 @@
+/* The faults that the guard avoids, as bits beside those of memkind.h. */
+#ifndef GUARD_FAULTS_H
+#define GUARD_FAULTS_H
+
+#include <memkind.h>
+
+/* More rows of the quirk table. memkind.h needs no test for these, since it never makes such calls. */
+#define GUARD_QUIRKS(X) \
+    X(DEFAULT_KIND_OFFSET, 506, 600) \
+    X(PITCH_TRUNCATED, 0, 507) \
+    X(POSITION_MISCHECKED, 0, 507) \
+    X(VOLUME_MISCHECKED, 507, 9999) \
+    X(CAPTURED_COPY_NEVER_RUNS, 604, 9999) \
+    X(DRIVER_DOWNLOAD_MISPLACED, 601, 601) \
+    X(CAPTURED_DRIVER_PITCH_WRONG, 0, 601) \
+    X(DRIVER_3D_NOT_CAPTURED, 0, 9999) \
+    X(MEMSET_FILLS_ONE_ROW, 0, 507) \
+    X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701) \
+    X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503)
+
+enum { NUMBER_OF_OVERRUN = MEMKIND_QUIRK_COUNT_, GUARD_QUIRKS(MEMKIND_NUMBER_) FAULT_COUNT };
+enum { GUARD_QUIRKS(MEMKIND_BIT_) };
+
+static inline int all_quirks_of(int version) {
+    return memkind_quirks_of_(version) GUARD_QUIRKS(MEMKIND_IF_AFFECTED_);
+}
+
+/* Those that other arguments to the same call avoid. */
+enum {
+    FAULTS_OF_LABELS = MEMKIND_DEFAULT_KIND_OFFSET_ | MEMKIND_CAPTURED_COPY_NEVER_RUNS_ |
+                       MEMKIND_DRIVER_DOWNLOAD_MISPLACED_,
+    FAULTS_OF_3D_FORM = MEMKIND_POSITION_MISCHECKED_ | MEMKIND_VOLUME_MISCHECKED_
+};
+
+#endif

@@ -1,0 +1,162 @@
+/* The library that `memkind guard` preloads. It sends every use of HIP's copy calls through `review`.
+ *
+ * It exports none of HIP's names. Instead, when a HIP runtime has been loaded, it points that runtime's own
+ * symbols at hooks. Every kind of lookup then finds them, and each hook knows which runtime it stands for.
+ */
+#include <stdarg.h>
+
+/* One translation unit, so that the header's functions exist once. */
+#include "forms.c"
+#include "libraries.c"
+#include "report.c"
+#include "review.c"
+
+enum { MOST_RUNTIMES = 4 };
+
+typedef struct {
+    Library library;
+    uintptr_t originals[CALL_COUNT];
+    memkind_shared_ shared;
+    int has_warned;
+} Runtime;
+
+static Runtime runtimes[MOST_RUNTIMES];
+
+static int number_of(const char *name) {
+    for (int number = 0; number < CALL_COUNT && !strncmp(name, "hip", 3); number++)
+        if (!strcmp(name, CALLS[number].name)) return number;
+    return -1;
+}
+
+static uintptr_t address_of(const Library *library, const char *name) {
+    const ElfW(Sym) *symbol = find_definition(library, name);
+    return symbol ? library->base + symbol->st_value : 0;
+}
+
+static uintptr_t *match_name(const Library *library, const char *name, uintptr_t *word, const void *wanted) {
+    (void)library;
+    return strcmp(name, wanted) ? NULL : word;
+}
+
+/* In place of dlsym, which would wait for a thread that is loading a library, and would find the hooks. */
+static void *find_entry_point(void *of_runtime, const char *name) {
+    const Runtime *runtime = of_runtime;
+    int number = number_of(name);
+    uintptr_t address = number < 0 ? address_of(&runtime->library, name) : runtime->originals[number];
+    const uintptr_t *imported = address ? NULL : visit_imports(&runtime->library, match_name, name);
+    return (void *)(imported ? *imported : address);
+}
+
+/* Null if calls to it cannot be judged. */
+static const memkind_runtime_ *start(Runtime *runtime, memkind_runtime_ *own) {
+    const char *missing = memkind_bind_(own, find_entry_point, runtime);
+    if (missing && !__atomic_exchange_n(&runtime->has_warned, 1, __ATOMIC_RELAXED))
+        warn_unguarded(runtime->library.path, "it lacks ", missing);
+    return missing || memkind_start_(own) ? NULL : memkind_share_(&runtime->shared, own);
+}
+
+static int intercept(Runtime *runtime, int number, uintptr_t first, va_list rest, void *caller) {
+    const Call *call = &CALLS[number];
+    uintptr_t words[MOST_WORDS] = {0}, *places[MOST_WORDS];
+    Arguments arguments = {.depth = 1};
+    Structure structure;
+    memkind_runtime_ own;
+    size_t count = strlen(call->signature);
+    int faults = 0, status = FORWARD;
+    for (size_t index = 0; index < count; index++) {
+        const char *roles = ROLES, *role = strchr(roles, call->signature[index]);
+        places[index] = role ? &arguments.by_role[role - roles] : &words[index];
+        words[index] = *places[index] = index ? va_arg(rest, uintptr_t) : first;
+    }
+    const memkind_runtime_ *hip = memkind_if_shared_(&runtime->shared);
+    Fill fill = (Fill)runtime->originals[CALL_hipMemset2DAsync];
+    if (hip || (hip = start(runtime, &own)))
+        status = review(hip, fill, call, &arguments, &structure, &faults);
+    if (faults) record(call, (uintptr_t)caller, faults);
+    if (status != FORWARD) return status;
+    for (size_t index = 0; faults && index < count; index++) words[index] = *places[index];
+    /* Every argument travels as a word, and a function ignores those beyond its own. */
+    return ((int (*)(uintptr_t, ...))runtime->originals[number])(
+        words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8], words[9],
+        words[10], words[11], words[12]);
+}
+
+#define HOOK(slot, name) \
+    static int hook_##slot##_##name(uintptr_t first, ...) { \
+        va_list rest; \
+        va_start(rest, first); \
+        int status = intercept(&runtimes[slot], CALL_##name, first, rest, __builtin_return_address(0)); \
+        va_end(rest); \
+        return status; \
+    }
+#define DEFINE_HOOKS(name, form, signature, flags) HOOK(0, name) HOOK(1, name) HOOK(2, name) HOOK(3, name)
+#define LIST_HOOKS(name, form, signature, flags) {hook_0_##name, hook_1_##name, hook_2_##name, hook_3_##name},
+GUARDED_CALLS(DEFINE_HOOKS)
+static int (*const HOOKS[CALL_COUNT][MOST_RUNTIMES])(uintptr_t, ...) = {GUARDED_CALLS(LIST_HOOKS)};
+
+static uintptr_t hook_of(const Runtime *runtime, int number) {
+    return (uintptr_t)HOOKS[number][runtime - runtimes];
+}
+
+static uintptr_t *redirect_import(const Library *library, const char *name, uintptr_t *word, const void *to) {
+    const Runtime *runtime = to;
+    int number = number_of(name);
+    if (number < 0 || !*word || *word != runtime->originals[number]) return NULL;
+    return overwrite(library, word, hook_of(runtime, number)) ? NULL : word;
+}
+
+/* Libraries that arrived with the runtime have been linked to it already. Returns whether it failed. */
+static int redirect_imports(struct dl_phdr_info *loaded, size_t size, void *to) {
+    Library library = read_library(loaded);
+    (void)size;
+    return library.base != ((Runtime *)to)->library.base && visit_imports(&library, redirect_import, to);
+}
+
+static int uses_hooks_of(struct dl_phdr_info *loaded, size_t size, void *runtime) {
+    Library library = read_library(loaded);
+    (void)size;
+    return address_of(&library, CALLS[0].name) == hook_of(runtime, 0);
+}
+
+static void guard(const Library *library) {
+    Runtime *runtime = runtimes;
+    int failed = 0;
+    while (dl_iterate_phdr(uses_hooks_of, runtime)) {
+        if (++runtime == runtimes + MOST_RUNTIMES) {
+            warn_unguarded(library->path, "the process has more than four HIP runtimes", "");
+            return;
+        }
+    }
+    *runtime = (Runtime){.library = *library};
+    for (int number = 0; number < CALL_COUNT; number++) {
+        ElfW(Sym) *symbol = find_definition(library, CALLS[number].name);
+        if (!symbol) continue;
+        runtime->originals[number] = library->base + symbol->st_value;
+        failed |= !overwrite(library, &symbol->st_value, hook_of(runtime, number) - library->base);
+    }
+    if (dl_iterate_phdr(redirect_imports, runtime) || failed)
+        warn_unguarded(library->path, "the system forbids redirecting them", "");
+}
+
+/* dl_iterate_phdr lets one thread at a time in here. A runtime that has hooks defines nothing of its own. */
+static int guard_if_new(struct dl_phdr_info *loaded, size_t size, void *is_first) {
+    static unsigned long long loads_seen;
+    (void)size;
+    if (*(int *)is_first && loaded->dlpi_adds == loads_seen) return 1;
+    loads_seen = loaded->dlpi_adds, *(int *)is_first = 0;
+    if (!strstr(loaded->dlpi_name, "amdhip64")) return 0;
+    Library library = read_library(loaded);
+    uintptr_t address = address_of(&library, CALLS[0].name);
+    if (address && holds_address(&library, address)) guard(&library);
+    return 0;
+}
+
+/* It is a constructor too, for a program that is built with -pg and so has its own hook. */
+__attribute__((constructor)) static void guard_new_runtimes(void) {
+    int is_first = 1;
+    dl_iterate_phdr(guard_if_new, &is_first);
+}
+
+/* Every library's start-up code calls this profiler's hook if it exists: after a dlopen has linked its
+ * libraries, and before their constructors. A wrapper of dlopen would be too late, and change its search. */
+__attribute__((visibility("default"))) void __gmon_start__(void) { guard_new_runtimes(); }

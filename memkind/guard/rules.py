@@ -1,0 +1,97 @@
+"""Calls memkind.h and the guard's review from Python, through native/exports.c."""
+
+import ctypes
+import itertools
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memkind.guard.launch import built_library
+
+_FORWARD = -1
+# These and the structures mirror native/calls.h.
+_ROLES = {
+    "d": "dst",
+    "D": "dst_pitch",
+    "R": "dst_rows",
+    "s": "src",
+    "S": "src_pitch",
+    "w": "width",
+    "h": "height",
+    "z": "depth",
+    "k": "kind",
+    "q": "stream",
+    "p": "parms",
+    "v": "value",
+}
+
+
+class _Arguments(ctypes.Structure):
+    _fields_ = tuple((role, ctypes.c_size_t) for role in _ROLES.values())
+
+
+class _Call(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("form", ctypes.c_int), ("signature", ctypes.c_char_p))
+
+
+class _PointerInfo(ctypes.Structure):
+    _fields_ = (("type", ctypes.c_int), ("device", ctypes.c_int), ("rest", ctypes.c_size_t * 4))
+
+
+_library = ctypes.CDLL(str(built_library("_exports")))
+_library.guarded_call.restype = ctypes.POINTER(_Call)
+_CALLS = {
+    row[0].name.decode(): row
+    for row in itertools.takewhile(bool, map(_library.guarded_call, itertools.count()))
+}
+GUARDED_CALLS = {
+    name: frozenset(_ROLES[letter] for letter in row[0].signature.decode() if letter in _ROLES)
+    for name, row in _CALLS.items()
+}
+"""The roles of the arguments that matter, by the name of HIP's function."""
+
+
+def _room_for(size_symbol: str) -> ctypes.Array[ctypes.c_size_t]:
+    nbytes = ctypes.c_size_t.in_dll(_library, size_symbol).value
+    return (ctypes.c_size_t * (nbytes // ctypes.sizeof(ctypes.c_size_t)))()
+
+
+class Review(NamedTuple):
+    status: int | None
+    """That of a call that has been made or refused. None if HIP is now to get it."""
+    changes: dict[str, int]
+    """The arguments that HIP must get in place of the caller's, by role."""
+    structure: object
+    """What a changed `parms` points to."""
+
+
+class Rules:
+    """The guard's rules for the runtime that a loaded library is, or links."""
+
+    def __init__(self, path: str) -> None:
+        self._state = _room_for("rules_bytes")
+        handle = ctypes.c_void_p(ctypes.CDLL(path, mode=os.RTLD_NOLOAD)._handle)
+        self._is_usable = _library.start_rules(self._state, handle) == 0
+
+    def review(self, name: str, arguments: Mapping[str, int]) -> Review:
+        """A runtime that cannot start is left to say so itself."""
+        if not self._is_usable:
+            return Review(None, {}, None)
+        words, structure = _Arguments(**{"depth": 1, **arguments}), _room_for("structure_bytes")
+        before = _Arguments.from_buffer_copy(words)
+        status = _library.review_call(self._state, _CALLS[name], ctypes.byref(words), structure)
+        changed = (role for role in arguments if getattr(words, role) != getattr(before, role))
+        changes = {role: getattr(words, role) for role in changed}
+        return Review(None if status == _FORWARD else status, changes, structure)
+
+
+def copy(ndim: int, blocking: bool, **arguments: int) -> int:
+    """The status of the header's copy."""
+    status: int = _library.make_copy(ndim, blocking, ctypes.byref(_Arguments(**arguments)))
+    return status
+
+
+def classify(address: int) -> tuple[int, int, int]:
+    """The status, type and GPU that memkind_classify gives."""
+    info = _PointerInfo()
+    return _library.classify(ctypes.c_void_p(address), ctypes.byref(info)), info.type, info.device
