@@ -14,6 +14,7 @@ import pytest
 from memkind.emulator import Machine, ReleaseUnavailableError, cache, prepare
 from memkind.emulator.launcher import AGENT_NAME, SECOND_AGENT_NAME, Launcher
 from memkind.emulator.releases import CATALOGUE
+from memkind.guard.launch import guarded
 
 TESTS = Path(__file__).parent
 _MACHINE_FIELDS = {field.name for field in dataclasses.fields(Machine)}
@@ -37,11 +38,11 @@ def require(release):
         pytest.skip(reason)
 
 
-def run(release, python_arguments, *, env=None, timeout=600, **options):
-    """Runs Python on `release` and captures its output as text. The child can import from tests/.
+def run(release, arguments, *, native=False, guard=False, env=None, timeout=600, **options):
+    """Runs Python, or a `native` executable, on `release` and captures its output as text.
 
-    `env` is added to the environment, and None there removes a variable. `options` are fields of
-    `Machine`, or else arguments of `subprocess.run`.
+    The child can import from tests/. `env` is added to the environment, and None there removes a variable.
+    `options` are fields of `Machine`, or else arguments of `subprocess.run`.
     """
     require(release)
     machine = Machine(**{name: options.pop(name) for name in _MACHINE_FIELDS & options.keys()})
@@ -51,7 +52,9 @@ def run(release, python_arguments, *, env=None, timeout=600, **options):
     }
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(TESTS)]))
     options = {"capture_output": True, "text": True, **options}
-    return subprocess.run([*launch.python, *python_arguments], env=environment, timeout=timeout, **options)
+    command = [*(launch.native if native else launch.python), *arguments]
+    environment = guarded(environment) if guard else environment
+    return subprocess.run(command, env=environment, timeout=timeout, **options)
 
 
 def _bound_to_second_agent(image):

@@ -12,7 +12,7 @@ import warnings
 import emulated
 import pytest
 
-from memkind.emulator import cache
+from memkind.emulator import cache, debian
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,6 +98,17 @@ def require(package):
         warnings.warn(reason, stacklevel=2)
         pytest.skip(reason)
     return _folder(package)
+
+
+def from_debian(suite, package):
+    """The folder into which one Debian package has been unpacked, without its dependencies."""
+
+    def fetch(folder, scratch):
+        apt = debian._Suite(suite, debian._archive(), scratch)
+        subprocess.run(["apt-get", "-c", apt._settings, "-qq", "download", package], cwd=scratch, check=True)
+        debian._run("dpkg-deb", "--extract", next(scratch.glob("*.deb")), folder)
+
+    return cache.ensure(cache.root() / "libraries" / f"{suite}-{package}", fetch)
 
 
 def environment(package):

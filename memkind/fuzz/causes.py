@@ -156,7 +156,7 @@ def _has_vmm_beside_another_gpu(case: Copy) -> bool:
 
 
 def _pairs_vmm_with_another_gpu(case: Copy) -> bool:
-    known = [side for side in case.operands if not _is_pageable(case, side)]
+    known = [side for side in case.operands if side.memory is not Memory.PAGEABLE]
     return _has_vmm_beside_another_gpu(case) and len({side.device for side in known}) > 1
 
 

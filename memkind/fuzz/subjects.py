@@ -110,9 +110,15 @@ def _must_be_capturable(case: Copy) -> bool:
     return case.plain and one_gpu and not any(side.memory in unpinned for side in case.operands)
 
 
-def memkind_classify(address: int) -> tuple[str, int | None]:
-    info = memkind.classify(address)
-    return info.type.name.lower(), info.device if info.type is memkind.MemoryType.DEVICE else None
+def _classifier(classify: Callable[[int], memkind.PointerInfo]) -> Classifier:
+    def type_and_gpu(address: int) -> tuple[str, int | None]:
+        info = classify(address)
+        return info.type.name.lower(), info.device if info.type is memkind.MemoryType.DEVICE else None
+
+    return type_and_gpu
+
+
+memkind_classify = _classifier(memkind.classify)
 
 
 def header_copy(call: Call) -> None:
@@ -126,13 +132,6 @@ def header_copy(call: Call) -> None:
         arguments["parms"] = ctypes.addressof(parameters)
     status = rules.copy(case.ndim, call.stream is None, **arguments)
     open_driver().check(open_driver().copy_operation(case.ndim, call.stream), status)
-
-
-def header_classify(address: int) -> tuple[str, int | None]:
-    status, number, device = rules.classify(address)
-    open_driver().check("pointer_attributes", status)
-    memory = memkind.MemoryType(number)
-    return memory.name.lower(), device if memory is memkind.MemoryType.DEVICE else None
 
 
 def guarded_copy(call: Call) -> None:
@@ -202,7 +201,7 @@ BUILT_IN: dict[str, Callable[[], Subject]] = {
     "default": lambda: Subject(default_copy, open_driver().classify),
     "explicit": lambda: Subject(explicit_copy, open_driver().classify),
     "memkind": lambda: Subject(memkind_copy, memkind_classify),
-    "header": lambda: _on_hip(Subject(header_copy, header_classify)),
+    "header": lambda: _on_hip(Subject(header_copy, _classifier(rules.classify))),
     "guard": _guard,
     "hip-python": _hip_python,
     "cupy": _cupy,

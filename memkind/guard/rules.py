@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from memkind import MemoryType, PointerInfo, RuntimeCallError
 from memkind.guard.launch import built_library
 
 _FORWARD = -1
@@ -35,7 +36,11 @@ class _Call(ctypes.Structure):
 
 
 class _PointerInfo(ctypes.Structure):
-    _fields_ = (("type", ctypes.c_int), ("device", ctypes.c_int), ("rest", ctypes.c_size_t * 4))
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("device", ctypes.c_int),
+        ("base_size_and_addresses", ctypes.c_void_p * 4),
+    )
 
 
 _library = ctypes.CDLL(str(built_library("_exports")))
@@ -91,7 +96,10 @@ def copy(ndim: int, blocking: bool, **arguments: int) -> int:
     return status
 
 
-def classify(address: int) -> tuple[int, int, int]:
-    """The status, type and GPU that memkind_classify gives."""
+def classify(address: int) -> PointerInfo:
+    """What memkind_classify gives."""
     info = _PointerInfo()
-    return _library.classify(ctypes.c_void_p(address), ctypes.byref(info)), info.type, info.device
+    if status := _library.classify(ctypes.c_void_p(address), ctypes.byref(info)):
+        raise RuntimeCallError("memkind_classify", status, f"error {status}")
+    device = info.device if info.device >= 0 else None
+    return PointerInfo(MemoryType(info.type), device, *info.base_size_and_addresses)

@@ -446,7 +446,7 @@ static inline int memkind_judge_bounds_(const memkind_runtime_ *hip, const memki
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
     if (!block.size || end <= block.base + block.size || block.hsa_type == MEMKIND_HSA_VIRTUAL_) return 0;
-    if (side->pitch < copy->width) return 0; /* HIP has an error of its own for that */
+    if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 0; /* HIP's own error */
     while (block.size && (memkind_is_chunk_(hip, copy->stream_gpu, block.base, block.size) ||
                           memkind_is_chunk_(hip, block.device, block.base, block.size))) {
         if (end <= block.base + block.size) return copy->axes > 1 ? MEMKIND_VMM_CHUNK_BOUNDS_ : 0;
@@ -463,10 +463,10 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
                                (other_type == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_ : 0));
     if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return 0;
     if (hip->quirks & MEMKIND_VMM_COPY_ON_OTHER_GPU_ && memkind_may_be_virtual_(hip, side->pointer)) {
-        /* Where the copy follows the other operand, it is moving it to the owner that would crash. */
-        if (copy->axes == 1)
-            fault = !(hip->quirks & MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_) && other_type != MEMKIND_DEVICE &&
-                    other->memory.device != owner;
+        int crosses = memkind_end_(copy, side) > side->memory.base + side->memory.size;
+        if (copy->axes == 1) /* if it follows the other operand, a move to the owner is what would crash */
+            fault = !(hip->quirks & MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_) && other->memory.device != owner &&
+                    (other_type != MEMKIND_DEVICE || crosses);
         return fault && !memkind_is_mapped_(hip, gpu, side->pointer) ? MEMKIND_VMM_COPY_ON_OTHER_GPU_ : 0;
     }
     if (copy->axes > 1) return fault && !hip->can_access_peer(&possible, gpu, owner) && !possible ? fault : 0;
@@ -502,8 +502,8 @@ static inline int memkind_choose_host_form_(const memkind_runtime_ *hip, memkind
         return MEMKIND_CAPTURED_PAGEABLE_WRONG_;
     }
     if (copy->captured && is_linear && hip->quirks & MEMKIND_CAPTURED_HOST_LINEAR_) {
-        if (!known && copy->kind == MEMKIND_DEFAULT_KIND_) return 0;
-        copy->linear_rows = !known, copy->kind = known ? 0 : MEMKIND_DEFAULT_KIND_;
+        if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return 0;
+        copy->linear_rows = known == 1, copy->kind = known == 1 ? MEMKIND_DEFAULT_KIND_ : 0;
         return MEMKIND_CAPTURED_HOST_LINEAR_;
     }
     if (is_locked && (is_linear ? known == 2 : is_odd) && hip->quirks & MEMKIND_HOST_COPY_CRASHES_) {
@@ -519,9 +519,11 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
     int status;
     if (copy->stream == MEMKIND_LEGACY_STREAM_)
         copy->stream = 0, copy->faults |= hip->quirks & MEMKIND_LEGACY_STREAM_CRASHES_;
-    /* This is the one call that looks a handle up before it follows it: STREAMS_UNCHECKED. */
-    copy->gpu = copy->stream_gpu = hip->gpus ? hip->stream_device(copy->stream) : 0;
-    if (copy->gpu < 0) return MEMKIND_INVALID_VALUE_;
+    /* A thread has no GPU until a call such as the first. The second is the only one that looks a handle up
+     * before it follows it: STREAMS_UNCHECKED. */
+    if ((status = hip->get_device(&copy->gpu)) != 0) return status;
+    if (copy->stream && (copy->gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
+    copy->stream_gpu = copy->gpu;
     if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &copy->captured));
     status = memkind_locate_(hip, copy->dst.pointer, &copy->dst.memory);
     if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
@@ -581,15 +583,14 @@ static inline int memkind_call_hip_(const memkind_runtime_ *hip, const memkind_c
     return waits ? hip->copy3d(&call) : hip->copy3d_async(&call, copy->stream);
 }
 
-/* How many bytes a piece has before it leaves the block that HIP would check it against, or SIZE_MAX. That
- * is a chunk of virtual memory, or a registration that the piece has landed in amid pageable memory. */
-static inline size_t memkind_seam_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
+/* The bytes from a piece's start to the end of a block that the whole copy does not lie in, or 0. That is a
+ * chunk of virtual memory, or a registration amid pageable memory. HIP refuses a piece that leaves either. */
+static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
                                    const memkind_side_ *side) {
     memkind_memory_ block;
-    int may_cross = side->memory.size ? piece->faults & MEMKIND_VMM_CHUNK_BOUNDS_
-                                      : side->address != side->pointer;
-    if (!may_cross || memkind_locate_(hip, side->address, &block) || !block.size) return SIZE_MAX;
-    if (memkind_end_(piece, side) <= block.base + block.size) return SIZE_MAX;
+    int may_differ = side->memory.size ? piece->faults & MEMKIND_VMM_CHUNK_BOUNDS_
+                                       : side->address != side->pointer;
+    if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
     return block.base + block.size - side->address;
 }
 
@@ -601,9 +602,11 @@ static inline int memkind_are_huge_(size_t dst_step, size_t src_step) {
 /* Cuts a copy in two until HIP can be trusted with each piece. */
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece) {
     memkind_side_ *dst = &piece.dst, *src = &piece.src;
-    size_t dst_seam = memkind_seam_(hip, &piece, dst), src_seam = memkind_seam_(hip, &piece, src);
-    size_t seam = dst_seam < src_seam ? dst_seam : src_seam, *length, whole, dst_step = 1, src_step = 1;
+    size_t dst_room = memkind_room_(hip, &piece, dst), src_room = memkind_room_(hip, &piece, src);
+    size_t seam = 0, *length, whole, dst_step = 1, src_step = 1;
     int status, axes;
+    if (dst_room < memkind_end_(&piece, dst) - dst->address) seam = dst_room;
+    if (src_room && src_room < (seam ? seam : memkind_end_(&piece, src) - src->address)) seam = src_room;
     if (piece.by_rows && memkind_is_dense_(&piece))
         piece.width *= piece.height * piece.depth, piece.height = piece.depth = 1;
     if (piece.depth > 1) {
@@ -611,14 +614,16 @@ static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece
     } else if (piece.height > 1) {
         axes = 2, length = &piece.height, dst_step = dst->pitch, src_step = src->pitch;
     } else {
+        if (piece.captured && dst_room && src_room && piece.linear_rows) /* HOST_COPY_CRASHES */
+            piece.linear_rows = piece.kind = 0;
         axes = piece.linear_rows ? 1 : 2, length = &piece.width, piece.by_rows = 0;
         dst->pitch = src->pitch = piece.linear_rows ? 0 : (piece.width + 3) / 4 * 4;
     }
-    if (seam == SIZE_MAX && !piece.by_rows && piece.height * piece.depth <= MEMKIND_MOST_ROWS_ &&
+    if (!seam && !piece.by_rows && piece.height * piece.depth <= MEMKIND_MOST_ROWS_ &&
         !memkind_are_huge_(dst_step, src_step) && !memkind_are_huge_(dst->pitch, src->pitch))
         return memkind_call_hip_(hip, &piece, axes);
     whole = *length;
-    *length = length == &piece.width && seam != SIZE_MAX ? seam : whole / 2;
+    *length = length == &piece.width && seam ? seam : whole / 2;
     if ((status = memkind_send_(hip, piece)) != 0) return status;
     dst->address += *length * dst_step, src->address += *length * src_step, *length = whole - *length;
     return memkind_send_(hip, piece);

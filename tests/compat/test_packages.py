@@ -21,7 +21,7 @@ PROGRAM = (INSIDE / "program.py").read_text()
     ids=str,
 )
 def test_hip_python(package, release):
-    files = INSIDE / "drop_in.py", INSIDE / "operands.py"
+    files = INSIDE / "drop_in.py", INSIDE / "other_calls.py", INSIDE / "operands.py"
     skips.check(packages.run(package, release, [*PYTEST, "-p", "runtime.conftest", *files]), release)
 
 

@@ -4,28 +4,18 @@ import functools
 import struct
 
 import emulated
-
-from memkind.emulator import cache, debian
+import packages
 
 from . import bundling
 
 RELEASE = "5.2.3"
-_SUITE = "bookworm"
-_PACKAGE = "librocrand1"
 _ENTRY = struct.Struct("<QQQ")
-
-
-def _fetch(folder, scratch):
-    suite = debian._Suite(_SUITE, debian._archive(), scratch)
-    for archive in suite.download(_PACKAGE, lambda *_: None):
-        if archive.name.startswith(f"{_PACKAGE}_"):
-            debian._run("dpkg-deb", "--extract", archive, folder)
 
 
 @functools.cache
 def library():
     emulated.require(RELEASE)
-    folder = cache.ensure(cache.root() / "libraries" / f"{_SUITE}-{_PACKAGE}", _fetch)
+    folder = packages.from_debian("bookworm", "librocrand1")
     return next(folder.glob("usr/lib/*/librocrand.so.1")).resolve()
 
 

@@ -1,9 +1,8 @@
-"""The quirk table and the decoder, also for the releases that cannot be fetched."""
+"""The quirk table, also for the releases that cannot be fetched."""
 
 import pytest
 
-from memkind import MemkindError, MemoryType
-from memkind._core.runtimes.quirks import NEWEST, Quirk, decode_memory_type, decode_version, quirks_for
+from memkind._core.runtimes.quirks import NEWEST, Quirk, decode_version, quirks_for
 
 
 @pytest.mark.parametrize(
@@ -42,27 +41,3 @@ def test_affected_ranges(quirk, last_without, first, last, first_without):
 
 def test_an_unknown_newer_version_gets_the_newest_row():
     assert quirks_for((12, 0)) == quirks_for(NEWEST) != frozenset()
-
-
-@pytest.mark.parametrize(
-    ("version", "number", "is_managed", "expected"),
-    [
-        ((5, 3), 0, False, MemoryType.PINNED),
-        ((5, 4), 1, False, MemoryType.DEVICE),
-        ((5, 6), 0, True, MemoryType.MANAGED),
-        ((5, 7), 0, True, MemoryType.MANAGED),  # 5.7.0 and 5.7.1 have one version number, and differ here
-        ((5, 7), 4, True, MemoryType.MANAGED),
-        ((6, 0), 0, False, MemoryType.PAGEABLE),
-        ((6, 0), 1, False, MemoryType.PINNED),
-        ((7, 15), 2, False, MemoryType.DEVICE),
-        ((9, 0), 3, True, MemoryType.MANAGED),
-    ],
-)
-def test_memory_types(version, number, is_managed, expected):
-    assert decode_memory_type(version, number, is_managed) is expected
-
-
-@pytest.mark.parametrize(("version", "number"), [((5, 7), 2), ((6, 0), 4), ((7, 2), 11)])
-def test_an_unknown_memory_type_raises(version, number):
-    with pytest.raises(MemkindError, match=f"memory type {number}"):
-        decode_memory_type(version, number, False)

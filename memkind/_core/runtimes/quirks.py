@@ -153,6 +153,12 @@ class Quirk(enum.Enum):
     DRIVER_DOWNLOAD_MISPLACED = (
         (6, 1), (6, 1), "A driver-style 2D or 3D copy to pinned or managed memory that is labelled host goes "
         "to dstDevice, and fails if that is null", "The guard sets both pointers", "measured; d511e5725")
+    DRIVER_POINTERS_CONFUSED = (
+        OLDEST, (5, 4), "A driver-style 2D or 3D copy to host memory may go to the pointer that its type "
+        "does not select", "The guard sets both pointers", "measured on 5.2; ROCm/hipamd a80b99a4")
+    CAPTURED_UNIFIED_IS_DEVICE = (
+        (7, 0), NEWEST, "A captured hipMemcpyParam2DAsync takes the unified type for device memory, and then "
+        "fails or never runs", "The guard gives the true types", "measured on 7.2")
     CAPTURED_DRIVER_PITCH_WRONG = (
         OLDEST, (6, 1), "A captured hipMemcpyParam2DAsync uses the source's pitch for the destination",
         "The guard captures a plain 2D copy", "measured; 0be92b8f0")

@@ -81,8 +81,8 @@ int read_call(const memkind_runtime_ *hip, Form form, const Arguments *call, Str
     case PITCHED:
     case TO_ARRAY:
     case FROM_ARRAY:
-        memkind_read_2d_(copy, 2, call->dst, call->dst_pitch, call->src, call->src_pitch, call->width,
-                         call->height);
+        memkind_read_2d_(copy, 2, call->dst, form == TO_ARRAY ? call->width : call->dst_pitch, call->src,
+                         form == FROM_ARRAY ? call->width : call->src_pitch, call->width, call->height);
         copy->dst.is_array = form == TO_ARRAY, copy->src.is_array = form == FROM_ARRAY;
         return read_kind(reading, (int)call->kind);
     case MEMSET:
@@ -123,7 +123,10 @@ void amend_call(const memkind_runtime_ *hip, const Reading *reading, Arguments *
     memkind_call3d_ *call = reading->parms;
     if (arguments->stream == MEMKIND_LEGACY_STREAM_) arguments->stream = 0;
     arguments->parms = (uintptr_t)structure;
-    if (copy->faults & FAULTS_OF_LABELS) {
+    /* A restated pointer has an offset, even if the caller's had none. */
+    int gains_offset =
+        copy->faults & FAULTS_OF_3D_FORM && all_quirks_of(hip->version) & MEMKIND_DEFAULT_KIND_OFFSET_;
+    if (copy->faults & (FAULTS_OF_KIND | FAULTS_OF_POINTERS) || gains_offset) {
         arguments->kind = (uintptr_t)kind_of(reading);
         if (call) call->kind = kind_of(reading);
         if (reading->dst_place) amend_place(hip, reading->dst_place, &copy->dst, reading->dst_label);

@@ -12,7 +12,7 @@ static int faults_of_side(const memkind_copy_ *copy, const memkind_side_ *side, 
     int faults = 0, steps_slices = copy->depth > 1 || position >= side->slice;
     if (label == UNIFIED && is_pinned_or_managed(side) && side->pointer != side->memory.base)
         faults |= MEMKIND_DEFAULT_KIND_OFFSET_;
-    if (copy->is_malformed || memkind_is_empty_(copy)) return faults;
+    if (copy->is_malformed) return faults;
     if (side->pitch > UINT32_MAX || (steps_slices && side->slice > UINT32_MAX))
         faults |= MEMKIND_PITCH_TRUNCATED_;
     if (!side->memory.size || side->memory.hsa_type) return faults;
@@ -24,25 +24,41 @@ static int faults_of_side(const memkind_copy_ *copy, const memkind_side_ *side, 
     return faults;
 }
 
+/* A driver-style call has two pointers for a side, and its caller need set only one. */
+static int faults_of_pointers(const Reading *reading) {
+    const memkind_copy_ *copy = &reading->copy;
+    if (!reading->dst_place || reading->dst_place->device == reading->dst_place->host) return 0;
+    if (reading->dst_label == HOST && copy->dst.memory.size) return FAULTS_OF_POINTERS;
+    int is_download = reading->src_label == UNIFIED ? copy->src.memory.size != 0 : reading->src_label != HOST;
+    return reading->dst_label == UNIFIED && !copy->dst.memory.size && is_download
+               ? MEMKIND_DRIVER_POINTERS_CONFUSED_ : 0;
+}
+
+static int faults_of_capture(const Call *call, const Reading *reading) {
+    const memkind_side_ *dst = &reading->copy.dst, *src = &reading->copy.src;
+    int faults = call->form == DRIVER_3D ? MEMKIND_DRIVER_3D_NOT_CAPTURED_ : 0;
+    if (call->form == DRIVER_3D && call->flags & NODE) return 0;
+    if (reading->dst_label == DEVICE && reading->src_label == DEVICE &&
+        (is_pinned_or_managed(dst) || is_pinned_or_managed(src)))
+        faults |= MEMKIND_CAPTURED_COPY_NEVER_RUNS_;
+    if (call->form != DRIVER_2D) return faults;
+    if ((reading->dst_label == UNIFIED && true_label(dst) == HOST) ||
+        (reading->src_label == UNIFIED && true_label(src) == HOST))
+        faults |= MEMKIND_CAPTURED_UNIFIED_IS_DEVICE_;
+    return faults | (dst->pitch != src->pitch ? MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ : 0);
+}
+
 /* The faults that lie in how the caller put a 2D or 3D copy, on any release. */
 static int faults_of_form(const Call *call, const Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     const memkind_memcpy3d_parms *parms = copy->parms;
-    int faults = faults_of_side(copy, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
-                                parms ? &parms->dstPtr : NULL) |
-                 faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
-                                parms ? &parms->srcPtr : NULL);
-    if (reading->dst_place && reading->dst_label == HOST && copy->dst.memory.size && !copy->captured &&
-        reading->dst_place->device != reading->dst_place->host)
-        faults |= MEMKIND_DRIVER_DOWNLOAD_MISPLACED_;
-    if (!copy->captured || copy->is_malformed || memkind_is_empty_(copy)) return faults;
-    if (reading->dst_label == DEVICE && reading->src_label == DEVICE &&
-        (is_pinned_or_managed(&copy->dst) || is_pinned_or_managed(&copy->src)))
-        faults |= MEMKIND_CAPTURED_COPY_NEVER_RUNS_;
-    if (call->form == DRIVER_2D && copy->dst.pitch != copy->src.pitch)
-        faults |= MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_;
-    if (call->form == DRIVER_3D && !(call->flags & NODE)) faults |= MEMKIND_DRIVER_3D_NOT_CAPTURED_;
-    return faults;
+    if (memkind_is_empty_(copy) && !copy->dst.is_array && !copy->src.is_array) return 0;
+    return faults_of_side(copy, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
+                          parms ? &parms->dstPtr : NULL) |
+           faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
+                          parms ? &parms->srcPtr : NULL) |
+           (copy->captured && call->form == DRIVER_2D ? 0 : faults_of_pointers(reading)) |
+           (copy->captured && !copy->is_malformed ? faults_of_capture(call, reading) : 0);
 }
 
 static int faults_of_memset(const memkind_copy_ *block) {
@@ -69,9 +85,10 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
 
 static int review_copy(const memkind_runtime_ *hip, const Call *call, Reading *reading) {
     memkind_copy_ *copy = &reading->copy;
-    int amendable = MEMKIND_LEGACY_STREAM_CRASHES_ | FAULTS_OF_LABELS | (copy->parms ? FAULTS_OF_3D_FORM : 0);
+    int amendable = MEMKIND_LEGACY_STREAM_CRASHES_ | FAULTS_OF_KIND | FAULTS_OF_POINTERS |
+                    (copy->parms ? FAULTS_OF_3D_FORM : 0);
     if (copy->axes > 1) copy->faults |= faults_of_form(call, reading) & all_quirks_of(hip->version);
-    if (copy->faults & (MEMKIND_DEFAULT_KIND_OFFSET_ | MEMKIND_CAPTURED_COPY_NEVER_RUNS_))
+    if (copy->faults & FAULTS_OF_KIND)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
     memkind_judge_(hip, copy);

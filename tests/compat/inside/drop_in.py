@@ -15,6 +15,7 @@ import memkind.compat
 from memkind._driver import Memory
 from memkind._driver.hip import Memcpy3DParms
 from memkind.compat import hip
+from memkind.guard.rules import GUARDED_CALLS
 
 SUCCESS, REFUSED = (native.hipError_t.hipSuccess,), (native.hipError_t.hipErrorInvalidValue,)
 DEFAULT = native.hipMemcpyKind.hipMemcpyDefault
@@ -22,6 +23,7 @@ CONTEXT_DESTROYED = 709
 COPIES = {f"hipMemcpy{ndim}{form}" for ndim in ("", "2D", "3D") for form in ("", "Async")} | {
     "hipMemcpyWithStream"
 }
+PROTECTED = GUARDED_CALLS.keys() & vars(native).keys()
 
 
 class Statuses:
@@ -63,7 +65,7 @@ class TestContract(Contract):
 
 
 def test_all_else_is_forwarded():
-    assert {name for name in native.__all__ if getattr(hip, name) is not getattr(native, name)} == COPIES
+    assert {name for name in native.__all__ if getattr(hip, name) is not getattr(native, name)} == PROTECTED
     assert hip.__all__ == native.__all__
     assert dir(hip) == dir(native)
     with pytest.raises(AttributeError):
@@ -269,7 +271,7 @@ def test_a_3d_copy_with_a_texture_array_is_the_runtimes_to_judge():
 
 
 def patched():
-    return {name for name in COPIES if getattr(native, name) is getattr(hip, name)}
+    return {name for name in PROTECTED if getattr(native, name) is getattr(hip, name)}
 
 
 def test_install_is_idempotent_and_can_be_undone():
@@ -278,7 +280,7 @@ def test_install_is_idempotent_and_can_be_undone():
     memkind.compat.install()
     with memkind.compat.install():
         pass
-    assert patched() == COPIES
+    assert patched() == PROTECTED
     assert native.hipMemcpy2D(bytearray(8), 1, bytes(8), 1, 2, 2, DEFAULT) == (  # no recursion
         native.hipError_t.hipErrorInvalidPitchValue,
     )

@@ -1,0 +1,1 @@
+"""Tests of memkind.h and the guard."""

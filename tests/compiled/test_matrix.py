@@ -1,0 +1,75 @@
+"""Every entry point, pair of memories and label: raw HIP beside the guard and the header."""
+
+import itertools
+import json
+from pathlib import Path
+
+import emulated
+import pytest
+
+from compiled.entry_points import COPIES, HEADER, MEMORIES, NODES, rows_of
+from memkind.emulator import RELEASES
+
+MATRIX = Path(__file__).parent / "inside" / "matrix.py"
+CALLS = [
+    *((name, "now") for name in COPIES),
+    *((name, "captured") for name in COPIES if name.endswith("Async")),
+    *((name, "node") for name in NODES),
+]
+CASES = [
+    (name, mode, dst, src, label, offset)
+    for (name, mode), dst, src in itertools.product(CALLS, MEMORIES, MEMORIES)
+    for label in ("default", "explicit", "device")
+    if label != "device" or ("pageable" not in (dst, src) and {dst, src} != {"device"})
+    for offset in ("0", "32")
+]
+
+
+def crashes_raw(release, name, mode, dst, src, *_):
+    """Leaving these out only saves time."""
+    if release in ("6.0.2", "6.1.0") and rows_of(name) == 1:
+        return "registered" in (dst, src) and not {"pageable", "device"} & {dst, src}
+    if release == "6.1.0":
+        return name == "hipDrvGraphAddMemcpyNode"
+    return release == "5.2.3" and mode != "now" and dst == src == "pageable"
+
+
+def is_left_to_hip(release, name, mode, dst, src, label, _):
+    """What docs/compiled-code.md says that the guard cannot mend."""
+    if dst == src == "pageable":
+        return mode == "node" or (mode == "captured" and release == "5.2.3")
+    if name == "hipGraphAddMemcpyNode1D" and "device" not in (dst, src):
+        return crashes_raw(release, name, mode, dst, src) or (
+            label == "explicit" and "pageable" in (dst, src)
+        )
+    return name == "hipDrvGraphAddMemcpyNode" and release == "6.1.0"  # it refuses most valid calls there
+
+
+def attempt(release, subject, cases, **options):
+    """The outcomes of the calls that the release has, and what was said on stderr."""
+    result = emulated.run(release, [MATRIX, subject], input="\n".join(map(" ".join, cases)), **options)
+    outcomes = {tuple(case.split()): outcome for case, outcome in map(json.loads, result.stdout.splitlines())}
+    assert list(outcomes) == cases, result.stderr
+    return {case: outcome for case, outcome in outcomes.items() if "absent" not in outcome}, result.stderr
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_guard_and_the_header_are_right_and_return_when_hip_does(release):
+    raw, _ = attempt(release, "raw", [case for case in CASES if not crashes_raw(release, *case)])
+    right = {case: outcome for case, outcome in raw.items() if outcome.get("right")}
+    assert {outcome.get("waited") for outcome in right.values()} == {True, False, None}
+    assert attempt(release, "raw", list(right), guard=True) == (right, "")
+
+    wrong = [case for case in CASES if case not in right and not is_left_to_hip(release, *case)]
+    mended, report = attempt(release, "raw", wrong, guard=True)
+    assert mended
+    assert "corrected" in report
+    for case, outcome in mended.items():
+        assert outcome.get("right"), case
+        if raw.get(case, {}).get("status") == 0:
+            assert outcome.get("waited") == raw[case].get("waited"), case
+
+    plain = [case for case in CASES if case[0] in HEADER and case[4] == "explicit"]
+    header, _ = attempt(release, "header", [case for case in plain if not is_left_to_hip(release, *case)])
+    for case, outcome in header.items():
+        assert outcome == right[case] if case in right else outcome.get("right"), case
