@@ -4,12 +4,19 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from memkind._core.errors import MemkindError
 from memkind.cli import COULD_NOT_RUN
 from memkind.guard.launch import become, guarded
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as a shell has them
+
+
+def _environment_at_start() -> dict[str, str]:
+    """In the C locale, Python has changed LC_CTYPE since."""
+    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+    return dict(entry.partition("=")[::2] for entry in entries if "=" in entry[1:])
 
 
 def main(argv: Sequence[str]) -> int:
@@ -33,7 +40,7 @@ def main(argv: Sequence[str]) -> int:
     if command[0].endswith(".py") and os.path.isfile(command[0]) and not os.access(command[0], os.X_OK):
         command = [sys.executable, *command]
     try:
-        become(command, guarded(os.environ, options.quiet))
+        become(command, guarded(_environment_at_start(), options.quiet))
     except MemkindError as error:
         print(f"memkind guard: {error}", file=sys.stderr)
         return COULD_NOT_RUN

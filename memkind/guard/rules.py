@@ -28,7 +28,7 @@ _ROLES = {
 
 
 class _Arguments(ctypes.Structure):
-    _fields_ = tuple((role, ctypes.c_size_t) for role in _ROLES.values())
+    _fields_ = tuple((role, ctypes.c_size_t) for role in ("ignored", *_ROLES.values()))
 
 
 class _Call(ctypes.Structure):

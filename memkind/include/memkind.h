@@ -140,7 +140,7 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
 #define MEMKIND_MEMBER_(member, symbol, parameters, required) int(*member) parameters;
 typedef struct {
     MEMKIND_ENTRY_POINTS_(MEMKIND_MEMBER_)
-    int version, quirks, gpus;
+    int version, quirks, gpus, all_are_peers;
     uint64_t pci_addresses[MEMKIND_MOST_GPUS_];
 } memkind_runtime_;
 
@@ -167,19 +167,27 @@ static inline int memkind_refuse_(const memkind_runtime_ *hip) { return hip->get
 
 static inline int memkind_quirks_of_(int version) { return 0 MEMKIND_QUIRKS_(MEMKIND_IF_AFFECTED_); }
 
+static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int other) {
+    int possible = gpu == other;
+    if (!possible) memkind_quietly_(hip, hip->can_access_peer(&possible, gpu, other));
+    return possible != 0;
+}
+
 /* Initialises HIP. */
 static inline int memkind_start_(memkind_runtime_ *hip) {
-    int number = 0, status = hip->get_version(&number), gpu;
+    int number = 0, status = hip->get_version(&number), gpu, peer;
     if (status) return status;
     hip->version = number / 100000;
     hip->quirks = memkind_quirks_of_(hip->version);
     memkind_quietly_(hip, hip->count_devices(&hip->gpus));
+    hip->all_are_peers = 1;
     for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++) {
         char text[32] = "";
         unsigned domain = 0, bus = 0, slot = 0, function = 0;
         memkind_quietly_(hip, hip->bus_id(text, sizeof text, gpu));
         if (sscanf(text, "%x:%x:%x.%x", &domain, &bus, &slot, &function) == 4)
             hip->pci_addresses[gpu] = (uint64_t)domain << 16 | bus << 8 | slot << 3 | function;
+        for (peer = 0; peer < hip->gpus; peer++) hip->all_are_peers &= memkind_are_peers_(hip, gpu, peer);
     }
     return 0;
 }
@@ -336,13 +344,18 @@ static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t addres
         if (current != found.device) hip->set_device(current);
         memory->base = base + address - (type == MEMKIND_PINNED ? found.host : found.alias);
     }
-    if (type == MEMKIND_DEVICE && found.device == 0 && hip->gpus > 1) { /* OWNER_MISREPORTED */
-        memkind_hsa_info_ below = memkind_hsa_info_of_(hip, address, NULL, NULL);
-        int is_owned = below.type == MEMKIND_HSA_POOL_ || below.type == MEMKIND_HSA_GRAPHICS_;
-        int owner = is_owned ? memkind_gpu_of_(hip, below.owner) : 0;
-        if (owner > 0 && memkind_is_granted_(hip, owner, address)) memory->device = owner;
-    }
     return status;
+}
+
+/* OWNER_MISREPORTED */
+static inline void memkind_correct_owner_(const memkind_runtime_ *hip, memkind_memory_ *memory) {
+    memkind_hsa_info_ found;
+    int owner;
+    if (memory->type != MEMKIND_DEVICE || memory->device != 0 || hip->gpus < 2) return;
+    found = memkind_hsa_info_of_(hip, memory->alias, NULL, NULL);
+    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_) return;
+    owner = memkind_gpu_of_(hip, found.owner);
+    if (owner > 0 && memkind_is_granted_(hip, owner, memory->alias)) memory->device = owner;
 }
 
 static inline int memkind_locate_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
@@ -370,14 +383,14 @@ typedef struct {
 
 typedef struct {
     /* The call */
-    int axes, kind, blocking;
+    int axes, kind, blocking, is_node;
     uintptr_t stream;
     memkind_side_ dst, src;
     size_t width, height, depth;
     const memkind_memcpy3d_parms *parms;
     int is_malformed; /* it is for HIP to refuse, or its meaning differs between releases */
     /* The verdict */
-    int faults, captured, stream_gpu, gpu;
+    int faults, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
 } memkind_copy_;
 
@@ -440,6 +453,12 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
 }
 
+static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    int state = copy->is_node;
+    if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &state));
+    return state != 0;
+}
+
 /* Whether a side runs past its allocation, or else from one chunk of virtual memory into the next. */
 static inline int memkind_judge_bounds_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
                                         const memkind_side_ *side) {
@@ -458,18 +477,19 @@ static inline int memkind_judge_bounds_(const memkind_runtime_ *hip, const memki
 /* The fault, if HIP would run a copy on `gpu`, which cannot reach `side`. */
 static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
                                      const memkind_side_ *side, const memkind_side_ *other) {
-    int possible = 0, owner = side->memory.device, other_type = other->memory.type;
+    int owner = side->memory.device, other_type = other->memory.type;
     int fault = hip->quirks & (MEMKIND_WRONG_GPU_RUNS_COPY_ |
                                (other_type == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_ : 0));
     if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return 0;
     if (hip->quirks & MEMKIND_VMM_COPY_ON_OTHER_GPU_ && memkind_may_be_virtual_(hip, side->pointer)) {
+        /* While a copy follows its other operand, a move to the owner is what would crash a 1D one. */
+        int follows = hip->quirks & MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_;
         int crosses = memkind_end_(copy, side) > side->memory.base + side->memory.size;
-        if (copy->axes == 1) /* if it follows the other operand, a move to the owner is what would crash */
-            fault = !(hip->quirks & MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_) && other->memory.device != owner &&
-                    (other_type != MEMKIND_DEVICE || crosses);
+        if (copy->axes > 1) fault = fault && (follows || !memkind_are_peers_(hip, gpu, owner));
+        else fault = !follows && other->memory.device != owner && (other_type != MEMKIND_DEVICE || crosses);
         return fault && !memkind_is_mapped_(hip, gpu, side->pointer) ? MEMKIND_VMM_COPY_ON_OTHER_GPU_ : 0;
     }
-    if (copy->axes > 1) return fault && !hip->can_access_peer(&possible, gpu, owner) && !possible ? fault : 0;
+    if (copy->axes > 1) return fault && !memkind_are_peers_(hip, gpu, owner) ? fault : 0;
     if (side != &copy->dst || owner != 0 || other_type == MEMKIND_PAGEABLE || other_type == MEMKIND_DEVICE)
         return 0;
     fault = hip->quirks & MEMKIND_UPLOAD_ON_WRONG_GPU_;
@@ -484,7 +504,7 @@ static inline int memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (!fault) return 0;
+    if (!fault || memkind_is_captured_(hip, copy)) return 0; /* a graph may be launched on any GPU */
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
     return fault;
@@ -496,12 +516,13 @@ static inline int memkind_choose_host_form_(const memkind_runtime_ *hip, memkind
     int known = (dst->memory.type != MEMKIND_PAGEABLE) + (src->memory.type != MEMKIND_PAGEABLE);
     int is_locked = known == 1 || dst->memory.registered || src->memory.registered;
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
-    if (copy->captured && !known && !is_linear) {
+    int captured = memkind_is_captured_(hip, copy);
+    if (captured && !known && !is_linear) {
         if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return 0;
         copy->by_rows = copy->linear_rows = 1, copy->kind = MEMKIND_DEFAULT_KIND_;
         return MEMKIND_CAPTURED_PAGEABLE_WRONG_;
     }
-    if (copy->captured && is_linear && hip->quirks & MEMKIND_CAPTURED_HOST_LINEAR_) {
+    if (captured && is_linear && hip->quirks & MEMKIND_CAPTURED_HOST_LINEAR_) {
         if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return 0;
         copy->linear_rows = known == 1, copy->kind = known == 1 ? MEMKIND_DEFAULT_KIND_ : 0;
         return MEMKIND_CAPTURED_HOST_LINEAR_;
@@ -516,20 +537,20 @@ static inline int memkind_choose_host_form_(const memkind_runtime_ *hip, memkind
 
 /* Finds what the stream and the pointers are. Returns an error if that cannot be told. */
 static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int status;
+    int status = memkind_locate_(hip, copy->dst.pointer, &copy->dst.memory);
+    if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
+    /* A thread has no GPU before its first query. Without any GPU, this is what fails. */
+    if (!status && (!hip->gpus || !copy->dst.pointer)) status = hip->get_device(&copy->gpu);
+    if (status) return status;
     if (copy->stream == MEMKIND_LEGACY_STREAM_)
         copy->stream = 0, copy->faults |= hip->quirks & MEMKIND_LEGACY_STREAM_CRASHES_;
-    /* A thread has no GPU until a call such as the first. The second is the only one that looks a handle up
-     * before it follows it: STREAMS_UNCHECKED. */
-    if ((status = hip->get_device(&copy->gpu)) != 0) return status;
-    if (copy->stream && (copy->gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
-    copy->stream_gpu = copy->gpu;
-    if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &copy->captured));
-    status = memkind_locate_(hip, copy->dst.pointer, &copy->dst.memory);
-    if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
+    /* This is the one call that looks a handle up before it follows it: STREAMS_UNCHECKED. */
+    if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
+    if (!hip->all_are_peers) /* or else it cannot matter */
+        memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     if (copy->dst.is_array) copy->dst.memory.type = MEMKIND_DEVICE;
     if (copy->src.is_array) copy->src.memory.type = MEMKIND_DEVICE;
-    return status;
+    return 0;
 }
 
 /* Adds the faults that no kind avoids, and chooses the GPU and the form of the calls. */
@@ -538,7 +559,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     copy->linear_rows = copy->axes == 1;
     if (memkind_is_empty_(copy)) {
         if (copy->axes == 3 && (!dst->pointer || !src->pointer)) return; /* as HIP documents */
-        if (copy->captured) copy->faults |= MEMKIND_CAPTURED_EMPTY_MISHANDLED_;
+        if (memkind_is_captured_(hip, copy)) copy->faults |= MEMKIND_CAPTURED_EMPTY_MISHANDLED_;
         if (copy->axes == 2 && copy->is_malformed) copy->faults |= hip->quirks & MEMKIND_EMPTY_COPY_REFUSED_;
         return;
     }
@@ -549,7 +570,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) copy->faults |= MEMKIND_TALL_COPY_FAILS_;
     if (!memkind_kind_between_(dst->memory.type, src->memory.type))
         copy->faults |= memkind_choose_host_form_(hip, copy);
-    else if (!copy->captured) /* a graph may be launched on any GPU */
+    else
         copy->faults |= memkind_choose_gpu_(hip, copy);
 }
 
@@ -614,7 +635,7 @@ static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece
     } else if (piece.height > 1) {
         axes = 2, length = &piece.height, dst_step = dst->pitch, src_step = src->pitch;
     } else {
-        if (piece.captured && dst_room && src_room && piece.linear_rows) /* HOST_COPY_CRASHES */
+        if (piece.faults & MEMKIND_CAPTURED_PAGEABLE_WRONG_ && dst_room && src_room) /* HOST_COPY_CRASHES */
             piece.linear_rows = piece.kind = 0;
         axes = piece.linear_rows ? 1 : 2, length = &piece.width, piece.by_rows = 0;
         dst->pitch = src->pitch = piece.linear_rows ? 0 : (piece.width + 3) / 4 * 4;
@@ -667,8 +688,8 @@ static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_co
     if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
     else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
     else status = memkind_send_(hip, *copy);
-    if (status || !copy->blocking || !copy->stream || copy->captured || returns_early) return status;
-    return hip->synchronize(copy->stream);
+    if (status || !copy->blocking || !copy->stream || returns_early) return status;
+    return memkind_is_captured_(hip, copy) ? 0 : hip->synchronize(copy->stream);
 }
 
 /* Any of the interface's copies. A 3D one has only `parms`. */
@@ -703,6 +724,7 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
     int status = MEMKIND_INVALID_VALUE_;
     const memkind_runtime_ *hip = info ? memkind_find_(&own, &status) : NULL;
     if (!hip || (status = memkind_locate_(hip, (uintptr_t)address, &memory)) != 0) return status;
+    memkind_correct_owner_(hip, &memory);
     info->type = memory.type, info->device = memory.device, info->size = memory.size;
     info->base = (void *)memory.base;
     info->host_address = (void *)memory.host, info->device_address = (void *)memory.alias;

@@ -216,6 +216,12 @@ def test_a_program_without_hip_runs_as_before():
     assert (after.returncode, after.stdout, after.stderr) == (7, before.stdout, "")
 
 
+def test_the_environment_gains_only_what_the_guard_needs():
+    result = memkind("guard", shutil.which("env"), env={"A": "b=c", "LD_PRELOAD": "libm.so.6"})
+    preload = f"LD_PRELOAD=libm.so.6:{launch.built_library('_preload')}"
+    assert result.stdout.splitlines() == ["A=b=c", preload, "ASAN_OPTIONS=verify_asan_link_order=0"]
+
+
 def test_a_signal_is_the_programs():
     assert memkind("guard", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
 

@@ -29,6 +29,7 @@ cdef extern from "memkind.h" nogil:
     int memkind_start_(memkind_runtime_* hip)
     int memkind_ask_hip_(const memkind_runtime_* hip, uintptr_t address, memkind_memory_* memory)
     int memkind_ask_hsa_(const memkind_runtime_* hip, uintptr_t address, memkind_memory_* memory)
+    void memkind_correct_owner_(const memkind_runtime_* hip, memkind_memory_* memory)
     bint memkind_is_granted_(const memkind_runtime_* hip, int gpu, uintptr_t address)
     bint memkind_is_mapped_(const memkind_runtime_* hip, int gpu, uintptr_t address)
     bint memkind_may_be_virtual_(const memkind_runtime_* hip, uintptr_t address)

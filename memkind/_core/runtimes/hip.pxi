@@ -133,7 +133,9 @@ cdef class HipBackend(Backend):
 
     cdef bint query(self, Address address, Memory* memory) except -1:
         cdef memkind_memory_ found = UNKNOWN_MEMORY
-        return self.adopt(memkind_ask_hip_(&self.core, address, &found), address, &found, memory)
+        cdef int status = memkind_ask_hip_(&self.core, address, &found)
+        memkind_correct_owner_(&self.core, &found)
+        return self.adopt(status, address, &found, memory)
 
     cdef bint query_below(self, Address address, Memory* memory) except -1:
         cdef memkind_memory_ found = UNKNOWN_MEMORY

@@ -7,14 +7,17 @@
 /* A call's arguments by role. Each is a machine word, and those that the call lacks are 0. */
 typedef union {
     struct {
-        uintptr_t dst, dst_pitch, dst_rows, src, src_pitch, width, height, depth, kind, stream, parms, value;
+        uintptr_t ignored, dst, dst_pitch, dst_rows, src, src_pitch, width, height, depth;
+        uintptr_t kind, stream, parms, value;
     };
-    uintptr_t by_role[12];
+    uintptr_t by_role[13];
 } Arguments;
 
 /* In a signature, each letter gives the role of one word, and a dot is a word that does not matter. */
-#define ROLES "dDRsSwhzkqpv"
 enum { MOST_WORDS = 13 };
+static const unsigned char ROLE_OF[128] = {
+    ['d'] = 1, ['D'] = 2, ['R'] = 3, ['s'] = 4, ['S'] = 5, ['w'] = 6,
+    ['h'] = 7, ['z'] = 8, ['k'] = 9, ['q'] = 10, ['p'] = 11, ['v'] = 12};
 
 typedef enum {
     LINEAR, LINEAR_WITHOUT_KIND, PITCHED, TO_ARRAY, FROM_ARRAY, MEMSET,

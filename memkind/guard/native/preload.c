@@ -55,27 +55,35 @@ static const memkind_runtime_ *start(Runtime *runtime, memkind_runtime_ *own) {
     return missing || memkind_start_(own) ? NULL : memkind_share_(&runtime->shared, own);
 }
 
-static int intercept(Runtime *runtime, int number, uintptr_t first, va_list rest, void *caller) {
-    const Call *call = &CALLS[number];
-    uintptr_t words[MOST_WORDS] = {0}, *places[MOST_WORDS];
+/* Apart from `intercept`, so that the hooks stay small. */
+__attribute__((noinline)) static int judge(Runtime *runtime, const Call *call, Arguments *arguments,
+                                           Structure *structure, void *caller) {
+    memkind_runtime_ own;
+    const memkind_runtime_ *hip = memkind_if_shared_(&runtime->shared);
+    if (!hip && !(hip = start(runtime, &own))) return FORWARD;
+    Fill fill = (Fill)runtime->originals[CALL_hipMemset2DAsync];
+    int faults, status = review(hip, fill, call, arguments, structure, &faults);
+    if (faults) record(call, (uintptr_t)caller, faults);
+    return status;
+}
+
+/* Every argument travels as a word, and a function ignores those beyond its own. In each hook the signature
+ * is a constant, so the compiler turns these loops into a few moves. */
+__attribute__((always_inline)) static inline int intercept(Runtime *runtime, int number, uintptr_t first,
+                                                           va_list rest, void *caller) {
+    const unsigned char *letters = (const unsigned char *)CALLS[number].signature;
+    const size_t count = __builtin_strlen(CALLS[number].signature);
+    uintptr_t words[MOST_WORDS] = {0};
     Arguments arguments = {.depth = 1};
     Structure structure;
-    memkind_runtime_ own;
-    size_t count = strlen(call->signature);
-    int faults = 0, status = FORWARD;
-    for (size_t index = 0; index < count; index++) {
-        const char *roles = ROLES, *role = strchr(roles, call->signature[index]);
-        places[index] = role ? &arguments.by_role[role - roles] : &words[index];
-        words[index] = *places[index] = index ? va_arg(rest, uintptr_t) : first;
-    }
-    const memkind_runtime_ *hip = memkind_if_shared_(&runtime->shared);
-    Fill fill = (Fill)runtime->originals[CALL_hipMemset2DAsync];
-    if (hip || (hip = start(runtime, &own)))
-        status = review(hip, fill, call, &arguments, &structure, &faults);
-    if (faults) record(call, (uintptr_t)caller, faults);
+#pragma GCC unroll 13
+    for (size_t index = 0; index < count; index++)
+        words[index] = arguments.by_role[ROLE_OF[letters[index]]] = index ? va_arg(rest, uintptr_t) : first;
+    int status = judge(runtime, &CALLS[number], &arguments, &structure, caller);
     if (status != FORWARD) return status;
-    for (size_t index = 0; faults && index < count; index++) words[index] = *places[index];
-    /* Every argument travels as a word, and a function ignores those beyond its own. */
+#pragma GCC unroll 13
+    for (size_t index = 0; index < count; index++)
+        if (ROLE_OF[letters[index]]) words[index] = arguments.by_role[ROLE_OF[letters[index]]];
     return ((int (*)(uintptr_t, ...))runtime->originals[number])(
         words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8], words[9],
         words[10], words[11], words[12]);

@@ -48,17 +48,20 @@ static int faults_of_capture(const Call *call, const Reading *reading) {
     return faults | (dst->pitch != src->pitch ? MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ : 0);
 }
 
-/* The faults that lie in how the caller put a 2D or 3D copy, on any release. */
-static int faults_of_form(const Call *call, const Reading *reading) {
+/* The faults that lie in how the caller put a 2D or 3D copy. */
+static int faults_of_form(const memkind_runtime_ *hip, const Call *call, const Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     const memkind_memcpy3d_parms *parms = copy->parms;
     if (memkind_is_empty_(copy) && !copy->dst.is_array && !copy->src.is_array) return 0;
-    return faults_of_side(copy, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
-                          parms ? &parms->dstPtr : NULL) |
-           faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
-                          parms ? &parms->srcPtr : NULL) |
-           (copy->captured && call->form == DRIVER_2D ? 0 : faults_of_pointers(reading)) |
-           (copy->captured && !copy->is_malformed ? faults_of_capture(call, reading) : 0);
+    int faults = faults_of_side(copy, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
+                                parms ? &parms->dstPtr : NULL) |
+                 faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
+                                parms ? &parms->srcPtr : NULL);
+    int if_captured = copy->is_malformed ? 0 : faults_of_capture(call, reading);
+    int captured = (if_captured || call->form == DRIVER_2D) && memkind_is_captured_(hip, copy);
+    if (captured) faults |= if_captured;
+    if (!captured || call->form != DRIVER_2D) faults |= faults_of_pointers(reading);
+    return faults ? faults & all_quirks_of(hip->version) : 0;
 }
 
 static int faults_of_memset(const memkind_copy_ *block) {
@@ -87,7 +90,7 @@ static int review_copy(const memkind_runtime_ *hip, const Call *call, Reading *r
     memkind_copy_ *copy = &reading->copy;
     int amendable = MEMKIND_LEGACY_STREAM_CRASHES_ | FAULTS_OF_KIND | FAULTS_OF_POINTERS |
                     (copy->parms ? FAULTS_OF_3D_FORM : 0);
-    if (copy->axes > 1) copy->faults |= faults_of_form(call, reading) & all_quirks_of(hip->version);
+    if (copy->axes > 1) copy->faults |= faults_of_form(hip, call, reading);
     if (copy->faults & FAULTS_OF_KIND)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
@@ -112,7 +115,7 @@ int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *
         copy->stream = MEMKIND_PER_THREAD_STREAM_;
     }
     if (memkind_survey_(hip, copy)) return FORWARD;
-    copy->captured |= call->flags & NODE;
+    copy->is_node = call->flags & NODE;
     status = call->form == MEMSET ? review_memset(hip, fill, copy, (int)arguments->value)
                                   : review_copy(hip, call, &reading);
     if (status == FORWARD && copy->faults) amend_call(hip, &reading, arguments, structure);
