@@ -48,7 +48,9 @@ def entry_points(driver: Driver) -> dict[str, int]:
 def build_loop() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("guard_loop.c"), Path(folder, "loop.so")
-        subprocess.run([os.environ.get("CC", "cc"), "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        subprocess.run(
+            [os.environ.get("CC", "cc"), "-O2", "-shared", "-fPIC", source, "-o", library], check=True
+        )
         return ctypes.CDLL(str(library))
 
 

@@ -271,6 +271,26 @@ def test_a_runtime_that_cannot_be_judged_is_named(tmp_path):
     assert "libamdhip64.so.4 are NOT guarded: it lacks hipRuntimeGetVersion" in result.stderr
 
 
+def test_unloaded_runtimes_do_not_count_towards_the_limit(tmp_path):
+    for number in range(5):
+        packages.Stub(f"libamdhip64.so.{number}", functions=("hipMemcpy",)).build(tmp_path, tmp_path)
+    script = """
+import _ctypes, sys
+for number in [4] * 9:
+    _ctypes.dlclose(_ctypes.dlopen(f"./libamdhip64.so.{number}"))
+print("five at once", file=sys.stderr)
+for number in range(5):
+    _ctypes.dlopen(f"./libamdhip64.so.{number}")
+_ctypes.dlopen("libresolv.so.2")
+"""
+    first, *rest = memkind("guard", sys.executable, "-c", script, cwd=tmp_path).stderr.splitlines()
+    assert first == "five at once"
+    assert rest == [
+        "memkind guard: calls to ./libamdhip64.so.4 are NOT guarded: "
+        "the process has more than four HIP runtimes"
+    ]
+
+
 def test_with_no_gpu_a_copy_gets_hips_own_error():
     script = """
 hip = ctypes.CDLL(os.environ["MEMKIND_HIP_LIBRARY"])

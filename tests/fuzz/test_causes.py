@@ -1,4 +1,4 @@
-"""How failures are labelled on CUDA, which the emulator cannot run."""
+"""How failures are labelled, where no emulated run can show it."""
 
 import pytest
 
@@ -22,3 +22,9 @@ def test_only_the_early_returns_that_cuda_documents_are_known(src, mode, subject
     case = Copy(Operand(Memory.DEVICE, 1, 0, (1,)), Operand(src, 1, 0, (1,)), (1,), mode)
     rules = matching_rules(case, subject, Symptom.EARLY_RETURN)
     assert [rule.quirk.name for rule in rules if rule.quirk in CUDA_QUIRKS] == causes
+
+
+@pytest.mark.parametrize(("subject", "is_excused"), [("default", True), ("header", False), ("guard", False)])
+def test_a_fault_that_the_header_avoids_does_not_excuse_it(subject, is_excused):
+    case = Copy(Operand(Memory.DEVICE, 8, 0, (4, 1)), Operand(Memory.PINNED, 64, 4, (4, 1)), (2, 4))
+    assert bool(list(matching_rules(case, subject, Symptom.WRONG_BYTES))) == is_excused

@@ -5,6 +5,8 @@ benchmarks/fuzz_power.py repeats this over many seeds and all seven releases.
 
 import pytest
 
+from memkind.emulator import RELEASES
+
 
 @pytest.fixture(scope="module")
 def comparison(fuzz):
@@ -51,3 +53,10 @@ def test_faults_that_an_explicit_kind_does_not_cure(fuzz, release, cases, causes
     )
     assert causes <= result.findings(subject="explicit").keys()
     assert result.status == 0, result.output
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_header_and_the_guard_have_only_the_faults_that_they_leave_to_hip(fuzz, release):
+    result = fuzz("--cases=40", "--fail-on=memkind", emulate=[release], subjects=["header", "guard"])
+    assert result.status == 0, result.output
+    assert min(result.run()["tested"][subject] for subject in ("header", "guard")) > 0

@@ -6,6 +6,7 @@ import pytest
 import memkind
 from memkind import MemcpyKind, MemoryType
 from memkind._driver import Kind, Memory
+from memkind.guard import rules
 
 TYPES = {
     Memory.PAGEABLE: MemoryType.PAGEABLE,
@@ -22,6 +23,7 @@ def test_an_interior_pointer(allocate, driver, memory):
     block = allocate(memory, 4096)
     info = memkind.classify(block.address + 100)
     assert info.type is TYPES[memory]
+    assert driver.platform != "hip" or rules.classify(block.address + 100) == info
     assert driver.clear_error() == 0
     assert info.host_address == (None if memory.on_device else block.array().ctypes.data + 100)
     if info.type is MemoryType.PAGEABLE:

@@ -6,6 +6,7 @@ from mirrors import Mirror, copy_both, copy_tile
 import memkind
 from memkind import InvalidCopyError, MemoryType
 from memkind._driver import Memory
+from memkind.guard import rules
 
 HOST = None
 
@@ -31,6 +32,7 @@ def test_it_is_classified_with_its_real_owner_and_bounds(driver, from_hsa, devic
     info = memkind.classify(address + 10)
     assert info.type is (MemoryType.PINNED if device is HOST else MemoryType.DEVICE)
     assert (info.device, info.base, info.size) == (device, address, 8192)
+    assert rules.classify(address + 10) == info
     assert driver.clear_error() == 0
 
 

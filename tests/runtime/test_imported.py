@@ -8,6 +8,7 @@ import pytest
 
 import memkind
 from memkind import InvalidCopyError, MemoryType
+from memkind.guard import rules
 
 NBYTES, OPAQUE_FILE = 8192, 1
 
@@ -25,6 +26,7 @@ def test_it_has_its_owner_and_its_bounds(control, driver, device):
 
     info = memkind.classify(mapped.value + 100)
     assert (info.type, info.device, info.base, info.size) == (MemoryType.DEVICE, device, mapped.value, NBYTES)
+    assert rules.classify(mapped.value + 100) == info
     rows = np.arange(NBYTES // 2, dtype=np.uint8).reshape(64, 64)
     memkind.copy2d(mapped, rows, width=64, height=64, dst_pitch=128, dst_offset=64)
     assert control.read(mapped.value + 64, NBYTES - 64)[::128] == rows[:, 0].tobytes()

@@ -7,7 +7,7 @@ from cpython.pythread cimport (
     WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_get_thread_ident,
     PyThread_release_lock, PyThread_type_lock)
 from libc.errno cimport EFAULT, errno
-from libc.stdlib cimport free, malloc, realloc
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset, strlen
 
 # Here and in the other steps, names are bound in C, where they outlive the interpreter's teardown.

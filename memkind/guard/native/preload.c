@@ -131,7 +131,9 @@ static void guard(const Library *library) {
     int failed = 0;
     while (dl_iterate_phdr(uses_hooks_of, runtime)) {
         if (++runtime == runtimes + MOST_RUNTIMES) {
-            warn_unguarded(library->path, "the process has more than four HIP runtimes", "");
+            static int has_warned; /* it comes here again at each later dlopen */
+            if (!has_warned) warn_unguarded(library->path, "the process has more than four HIP runtimes", "");
+            has_warned = 1;
             return;
         }
     }

@@ -23,7 +23,8 @@ static void allocate(unsigned char **blocks) {
     blocks[3] = managed, blocks[4] = device;
 }
 
-static void place(Worker *worker, memkind_extent extent, void *block, memkind_pos *at, memkind_pitched_ptr *to) {
+static void place(Worker *worker, memkind_extent extent, void *block, memkind_pos *at,
+                  memkind_pitched_ptr *to) {
     at->x = below(worker, 4), at->y = below(worker, 2), at->z = below(worker, 2);
     to->ptr = (char *)block + below(worker, 64), to->pitch = at->x + extent.width + below(worker, 6);
     to->ysize = at->y + extent.height + below(worker, 2), to->xsize = below(worker, 2) * to->pitch;
@@ -35,8 +36,10 @@ static unsigned char *row_of(memkind_pos at, memkind_pitched_ptr in, size_t y, s
 
 static int send(const memkind_memcpy3d_parms *box, size_t axes, void *stream) {
     void *dst = row_of(box->dstPos, box->dstPtr, 0, 0), *src = row_of(box->srcPos, box->srcPtr, 0, 0);
-    size_t width = box->extent.width, height = box->extent.height, to = box->dstPtr.pitch, from = box->srcPtr.pitch;
-    if (axes == 1) return stream ? memkind_memcpy_async(dst, src, width, stream) : memkind_memcpy(dst, src, width);
+    size_t width = box->extent.width, height = box->extent.height;
+    size_t to = box->dstPtr.pitch, from = box->srcPtr.pitch;
+    if (axes == 1)
+        return stream ? memkind_memcpy_async(dst, src, width, stream) : memkind_memcpy(dst, src, width);
     if (axes == 3) return stream ? memkind_memcpy3d_async(box, stream) : memkind_memcpy3d(box);
     return stream ? memkind_memcpy2d_async(dst, to, src, from, width, height, stream)
                   : memkind_memcpy2d(dst, to, src, from, width, height);
@@ -56,7 +59,8 @@ static void *work(void *argument) {
         int kind;
         memkind_memcpy3d_parms box = {0};
         box.extent.width = 1 + below(worker, 40);
-        box.extent.height = axes > 1 ? 1 + below(worker, 6) : 1, box.extent.depth = axes > 2 ? 1 + below(worker, 3) : 1;
+        box.extent.height = axes > 1 ? 1 + below(worker, 6) : 1;
+        box.extent.depth = axes > 2 ? 1 + below(worker, 3) : 1;
         place(worker, box.extent, dst, &box.dstPos, &box.dstPtr);
         place(worker, box.extent, src, &box.srcPos, &box.srcPtr);
         for (size_t index = 0; index < BYTES; index++)
@@ -78,9 +82,11 @@ int main(void) {
     pthread_t threads[THREADS];
     for (unsigned index = 0; index < THREADS; index++)
         workers[index].state = index, allocate(workers[index].blocks[0]), allocate(workers[index].blocks[1]);
-    for (int index = 0; index < THREADS; index++) pthread_create(&threads[index], NULL, work, &workers[index]);
+    for (int index = 0; index < THREADS; index++)
+        pthread_create(&threads[index], NULL, work, &workers[index]);
     for (int index = 0; index < THREADS; index++) pthread_join(threads[index], NULL);
-    pthread_create(&threads[0], NULL, work, &workers[0]), pthread_join(threads[0], NULL); /* a late one */
+    pthread_create(&threads[0], NULL, work, &workers[0]); /* a late one */
+    pthread_join(threads[0], NULL);
     check_errors();
     puts("right");
     return 0;

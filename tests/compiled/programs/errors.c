@@ -12,12 +12,15 @@ void check_errors(void) {
     void *block;
     int version;
     memkind_pointer_info info;
-    memkind_memcpy3d_parms box = {NULL, {0, 0, 0}, {host, 16, 0, 2}, NULL, {0, 0, 0}, {NULL, 16, 0, 2}, {8, 2, 1}};
+    memkind_memcpy3d_parms box = {NULL, {0, 0, 0}, {host, 16, 0, 2},
+                                  NULL, {0, 0, 0}, {NULL, 16, 0, 2}, {8, 2, 1}};
     REQUIRE(!hipMalloc(&block, 64) && !memkind_memcpy(gpu = block, host, 64));
-    REQUIRE(!memkind_classify(gpu + 5, &info) && info.type == MEMKIND_DEVICE && info.base == gpu && info.size == 64);
+    REQUIRE(!memkind_classify(gpu + 5, &info) && info.type == MEMKIND_DEVICE);
+    REQUIRE(info.base == gpu && info.size == 64);
     REQUIRE(!memkind_classify(NULL, &info) && info.type == MEMKIND_PAGEABLE && info.device == -1);
     REQUIRE(!memkind_classify(host, &info) && info.host_address == host && !hipGetLastError());
-    REQUIRE(memkind_classify(host, NULL) == INVALID_VALUE && memkind_resolve_kind(gpu, host, NULL) == INVALID_VALUE);
+    REQUIRE(memkind_classify(host, NULL) == INVALID_VALUE);
+    REQUIRE(memkind_resolve_kind(gpu, host, NULL) == INVALID_VALUE);
 
     memset(ones, 1, sizeof ones);
     REFUSES(memkind_memcpy(gpu + 1, ones, 64), INVALID_VALUE);
@@ -35,7 +38,8 @@ void check_errors(void) {
     REFUSES(memkind_memcpy3d(&box), INVALID_VALUE);
     REQUIRE(!memkind_memcpy(ones, gpu, 64) && !memcmp(ones, host, 64));
 
-    REQUIRE(!memkind_memcpy2d(NULL, 0, NULL, 0, 0, 3) && !memkind_memcpy(NULL, NULL, 0) && !hipGetLastError());
+    REQUIRE(!memkind_memcpy2d(NULL, 0, NULL, 0, 0, 3));
+    REQUIRE(!memkind_memcpy(NULL, NULL, 0) && !hipGetLastError());
     REQUIRE(!memkind_memcpy2d_async(gpu, 8, host, 8, 8, 2, (void *)1) && !hipDeviceSynchronize());
 
     /* Until 7.0, any call erases the error of an earlier one. */

@@ -16,7 +16,8 @@ int main() {
     if (hipMalloc(&gpu, 64) || hipHostMalloc(&pinned, 64)) return 2;
     box.dstPtr = make_hipPitchedPtr(gpu, 8, 8, 2), box.srcPtr = make_hipPitchedPtr(pinned, 8, 8, 2);
     box.extent = make_hipExtent(8, 2, 2), box.kind = static_cast<hipMemcpyKind>(7);
-    if (memkind_memcpy3d(&box) || hipStreamBeginCapture(hipStreamPerThread, hipStreamCaptureModeRelaxed)) return 3;
+    if (memkind_memcpy3d(&box)) return 3;
+    if (hipStreamBeginCapture(hipStreamPerThread, hipStreamCaptureModeRelaxed)) return 3;
     if (memkind_memcpy3d_async(&box, nullptr) || hipStreamEndCapture(hipStreamPerThread, &graph)) return 4;
     return hipGraphGetNodes(graph, nullptr, &nodes) || printf("%zu\n", nodes) < 0;
 }

@@ -13,7 +13,8 @@ int main(int count, char **arguments) {
         MEMKIND_QUIRKS_(PRINT_IF_SET) GUARD_QUIRKS(PRINT_IF_SET)
         puts("");
         for (int number = 0; number < 12; number++)
-            printf("%d,%d ", memkind_decode_type_(quirks, number, 0), memkind_decode_type_(quirks, number, 1));
+            printf("%d,%d ", memkind_decode_type_(quirks, number, 0),
+                   memkind_decode_type_(quirks, number, 1));
     }
     return 0;
 }
