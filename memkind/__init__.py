@@ -20,7 +20,6 @@ from memkind._core.api import (
 from memkind._core.errors import InvalidCopyError, MemkindError, NoRuntimeError, RuntimeCallError
 from memkind._core.model import MemcpyKind, MemoryType, Plan, PointerInfo, RuntimeInfo
 from memkind._core.operands import View
-from memkind._include import get_include
 
 __all__ = [
     "InvalidCopyError",
@@ -47,3 +46,8 @@ __all__ = [
     "runtime",
     "synchronize",
 ]
+
+
+def get_include() -> str:
+    """The folder that holds memkind.h and memkind.pxd."""
+    return f"{__path__[0]}/include"

@@ -338,10 +338,10 @@ static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t addres
     memory->host = type == MEMKIND_PINNED ? found.host : type == MEMKIND_MANAGED ? address : 0;
     memory->alias = type == MEMKIND_PINNED ? found.alias : address;
     if (!base) { /* HIP answers with a host address even for an alias, and else with the current GPU's view */
-        hip->get_device(&current);
-        if (current != found.device) hip->set_device(found.device);
+        int switches = type != MEMKIND_PINNED && !hip->get_device(&current) && current != found.device;
+        if (switches) hip->set_device(found.device);
         status = memkind_quietly_(hip, hip->attribute(&base, MEMKIND_RANGE_START_, address));
-        if (current != found.device) hip->set_device(current);
+        if (switches) hip->set_device(current);
         memory->base = base + address - (type == MEMKIND_PINNED ? found.host : found.alias);
     }
     return status;

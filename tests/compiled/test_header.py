@@ -31,7 +31,7 @@ def native(release, *command, **options):
 @pytest.fixture(scope="module")
 def compiled_table(build):
     """The names that the C code knows, and by version its quirks and its reading of each memory type."""
-    program = build("quirks", f"-I{emulated.TESTS.parent / 'memkind/guard/native'}", "quirks.c")
+    program = build("quirks", "-std=c11", f"-I{emulated.TESTS.parent / 'memkind/guard/native'}", "quirks.c")
     names, *lines = output(program, *(str(100 * major + minor) for major, minor in VERSIONS)).split("\n")
     rows = zip(VERSIONS, lines[::2], lines[1::2], strict=True)
     return set(names.split()), {

@@ -21,6 +21,7 @@
     X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503)
 
 enum { NUMBER_OF_OVERRUN = MEMKIND_QUIRK_COUNT_, GUARD_QUIRKS(MEMKIND_NUMBER_) FAULT_COUNT };
+_Static_assert(FAULT_COUNT < 32, "a set of faults is an int");
 enum { GUARD_QUIRKS(MEMKIND_BIT_) };
 
 static inline int all_quirks_of(int version) {
