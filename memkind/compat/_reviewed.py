@@ -39,9 +39,11 @@ def _reviewed(binding: Binding, name: str) -> Callable[..., object]:
         if "pitchedDevPtr" in given:
             words |= _block_of(binding.module, given["pitchedDevPtr"], given["extent"])
         review = binding.review(name, words)
+        if review.status is not None and "GraphAdd" in name:
+            # Refused. hip-python's versions return different tuples here, so it is made to refuse too.
+            return original(**{**given, parameters.get("parms") or "dst": None})
         if review.status is not None:
-            status = binding.module.hipError_t(review.status)
-            return (status, None) if "GraphAdd" in name else (status,)
+            return (binding.module.hipError_t(review.status),)
         for role, word in review.changes.items():
             given[parameters[role]] = binding.from_kind(word) if role == "kind" else word
         return original(**given)

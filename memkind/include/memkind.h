@@ -1,4 +1,5 @@
-/* memkind.h: HIP's memory copies, right on every ROCm release. MIT licence.
+/* memkind.h: HIP's memory copies, right on every ROCm release.
+ * Copyright (c) 2026 The memkind authors. SPDX-License-Identifier: MIT
  *
  * Copy this file into your project and include it. It is C99 and C++11 for GCC and Clang on Linux, and needs
  * no ROCm headers. Before glibc 2.34, link with -ldl. Any thread may call it.

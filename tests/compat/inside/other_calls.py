@@ -66,9 +66,10 @@ def test_a_node(driver, download, stream):
         (parameters,) = map(spelled, NODES["hipGraphAddMemcpyNode"](request))
         return hip.hipGraphAddMemcpyNode(handle, *[None] * has_dependencies, 0, parameters)
 
-    assert add(request._replace(dst=dst.address + NBYTES - 7)) == (REFUSED, None)
-    status, node, *_ = add(request)
+    refusal = add(request._replace(dst=dst.address + NBYTES - 7))
+    status, node, *rest = add(request)
     assert (status, type(node)) == (SUCCESS, native.hipGraphNode)
+    assert (refusal[0], len(refusal)) == (REFUSED, 2 + len(rest))
     graph = Graph(driver)
     graph.instantiate(int(handle))
     graph.launch(stream)
