@@ -507,8 +507,9 @@ static inline int memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_
     }
     if (!fault || memkind_is_captured_(hip, copy)) return 0; /* a graph may be launched on any GPU */
     copy->gpu = side->memory.device;
-    if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
-    return fault;
+    if (!memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) return fault;
+    copy->by_rows = copy->linear_rows = 1;
+    return fault | (hip->quirks & MEMKIND_VMM_CHUNK_BOUNDS_); /* and only one chunk at a time */
 }
 
 /* The faults of copies that have no device memory. Each has a form of call that avoids it. */

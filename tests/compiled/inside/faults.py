@@ -50,6 +50,9 @@ CASES = {
     "across chunks, captured": case(Memory.VMM_CHUNKS, DEVICE, (5, 9), (12, 1), mode=Mode.CAPTURE),
     "across chunks, 1D": case(Memory.VMM_CHUNKS, PINNED, (64,), (1,)),
     "across another GPU's chunks": case(Memory.VMM_CHUNKS, DEVICE, (64,), (1,), gpus=(1, 0, 1)),
+    "across another GPU's chunks, from chunks": case(
+        Memory.VMM_CHUNKS, Memory.VMM_CHUNKS, (64,), (1,), gpus=(0, 1, 0)
+    ),
     "VMM of another GPU": case(Memory.VMM, PAGEABLE, *TILE, gpus=(0, 1, 0)),
     "VMM of another GPU, 1D": case(Memory.VMM, PAGEABLE, (8,), (1,), gpus=(0, 1, 0)),
 }
@@ -57,7 +60,7 @@ CASES = {
 subject, driver = load_subject(sys.argv[1]), open_driver()
 for name, each in CASES.items():
     pageable_graph = name == "captured into a registration" and driver.version < (5, 7)
-    follows_source = name == "across another GPU's chunks" and driver.version < (7, 2)
+    follows_source = name.startswith("across another GPU's chunks") and driver.version < (7, 2)
     if pageable_graph or follows_source or each.dst.memory in driver.unavailable:
         continue
     print(name, flush=True)
