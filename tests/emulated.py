@@ -17,6 +17,7 @@ from memkind.emulator.releases import CATALOGUE
 from memkind.guard.launch import guarded
 
 TESTS = Path(__file__).parent
+PYTEST = ("-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "timeout", "-p", "no:cacheprovider")
 _MACHINE_FIELDS = {field.name for field in dataclasses.fields(Machine)}
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import packages
 import pytest
 import skips
+from emulated import PYTEST
 from packages import CUPY, CUPY_RELEASE, HIP_PYTHON_7, HIP_PYTHON_10
 
 from memkind.emulator import RELEASES
 
 TESTS = Path(__file__).parents[1]
 INSIDE = TESTS / "compat" / "inside"
-PYTEST = ("-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "timeout", "-p", "no:cacheprovider")
 PROGRAM = (INSIDE / "program.py").read_text()
 
 

@@ -32,9 +32,7 @@ def test_each_fault_is_avoided(release, subject):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_memsets_nodes_and_textures(release):
-    pytest_arguments = (
-        "-m pytest -q --disable-plugin-autoload -p timeout -p no:cacheprovider -p runtime.conftest"
-    )
-    result = emulated.run(release, [*pytest_arguments.split(), INSIDE / "other_calls.py"], guard=True)
+    arguments = [*emulated.PYTEST, "-p", "runtime.conftest", INSIDE / "other_calls.py"]
+    result = emulated.run(release, arguments, guard=True)
     assert result.returncode == 0, result.stdout + result.stderr
     skips.check(result.stdout, release)

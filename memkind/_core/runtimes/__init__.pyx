@@ -23,7 +23,6 @@ from memkind._core.model import MemoryType
 from memkind._core.runtimes.quirks import Quirk, decode_version, quirks_for
 
 cdef enum:
-    INVALID_VALUE = 1
     CAPTURE_MODE_RELAXED = 2
     POINTER_BUFFER_ID = 7
     NOT_SEEN = -1
