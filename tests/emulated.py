@@ -18,6 +18,9 @@ from memkind.guard.launch import guarded
 
 TESTS = Path(__file__).parent
 PYTEST = ("-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "timeout", "-p", "no:cacheprovider")
+# Each generation of machine code, with a release that knows it, and the default one on every release.
+OTHER_TARGETS = (("6.3.3", "gfx942"), ("6.0.2", "gfx1030"), ("6.1.0", "gfx1100"), ("6.3.3", "gfx1201"))
+TARGETS = (*((release, "gfx90a") for release in CATALOGUE), *OTHER_TARGETS)
 _MACHINE_FIELDS = {field.name for field in dataclasses.fields(Machine)}
 
 

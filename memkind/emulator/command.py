@@ -53,6 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--large-bar", action="store_true", help="the CPU can reach device memory")
     add("--hold", action="store_true", help="run queued work only when it is waited for")
     add("--trace", action="store_true", help="log allocations, transfers and kernels to stderr")
+    add("--interpret", action="store_true", help="run HIP's own kernels as machine code too, not as models")
     add("--guard", action="store_true", help="correct the program's copies, as `memkind guard` does")
     add(
         "command",
@@ -94,6 +95,7 @@ def main(argv: Sequence[str]) -> int:
         large_bar=options.large_bar,
         hold=options.hold,
         trace=options.trace,
+        interpret=options.interpret,
     )
     try:
         launch = prepare(release, machine)

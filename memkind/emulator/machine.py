@@ -30,6 +30,8 @@ class Machine:
     """Queued work waits until someone waits for it, as inside `control.held()`."""
     trace: bool = False
     """Each allocation, transfer and kernel is logged to stderr."""
+    interpret: bool = False
+    """HIP's own copy and fill kernels run as machine code too, and not as their quicker models."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.gpus, tuple | list):

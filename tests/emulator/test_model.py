@@ -11,16 +11,33 @@ MODEL = Path(__file__).parent / "inside" / "model.py"
 MOVING_BYTES = "exactly or memset or between_gpus"
 
 
-def run_model(release, inside, *arguments, **machine):
+def run_model(release, inside, *arguments, file=MODEL, **machine):
     environment = {**inside, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     options = ["-q", "-s", "--noconftest", "-p", "no:cacheprovider", "-p", "pytest_timeout"]
-    result = emulated.run(release, ["-m", "pytest", *options, MODEL, *arguments], env=environment, **machine)
+    result = emulated.run(release, ["-m", "pytest", *options, file, *arguments], env=environment, **machine)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_every_release_runs(release, inside):
     run_model(release, inside)
+
+
+@pytest.mark.parametrize(("release", "architecture"), emulated.TARGETS)
+def test_hips_own_machine_code_does_what_its_models_do(release, architecture, inside):
+    run_model(release, inside, gpus=(architecture,) * 2, interpret=True)
+
+
+@pytest.mark.parametrize(("release", "architecture"), [("6.3.3", "gfx90a"), *emulated.OTHER_TARGETS])
+def test_the_interpreter_computes_as_numpy_does(release, architecture, inside):
+    run_model(release, inside, file=MODEL.with_name("arithmetic.py"), gpus=(architecture,))
+
+
+@pytest.mark.parametrize("interpret", [False, True])
+def test_hips_own_kernels_are_interpreted_only_on_request(program, interpret):
+    result = program("hip.hipMemset(device(PAGE), 1, PAGE)", interpret=interpret, trace=True)
+    assert "kernel __amd_rocclr_fill" in result.stderr
+    assert (", interpreted" in result.stderr) == interpret
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ bool wait_for_value(Dispatch& call) {
 
 constexpr std::string_view kBlitPrefix = "__amd_rocclr_";
 
-// The signature must match too: a kernel that has changed must stop the run, not be misread.
+// The signature must match too: a kernel that has changed must be interpreted, not misread.
 constexpr struct {
   std::string_view name, signature;
   KernelModel model;
@@ -189,14 +189,12 @@ constexpr struct {
 }  // namespace
 
 KernelModel model_of(const Kernel& kernel) {
-  if (kernel.name.rfind(kBlitPrefix, 0) != 0) {
-    not_modelled("the kernel %s; only HIP's own copy and fill kernels run", kernel.name.c_str());
-  }
+  if (kernel.name.rfind(kBlitPrefix, 0) != 0) return nullptr;
   const std::string_view name = std::string_view(kernel.name).substr(kBlitPrefix.size());
   for (const auto& entry : kModels) {
     if (entry.name == name && entry.signature == kernel.signature) return entry.model;
   }
-  not_modelled("the kernel %s with the signature %s", kernel.name.c_str(), kernel.signature.c_str());
+  return nullptr;
 }
 
 }  // namespace emulator

@@ -34,7 +34,7 @@ class Dispatch {
 // Returns false if the kernel is waiting for a value in memory, and must be tried again.
 using KernelModel = bool (*)(Dispatch&);
 
-// Stops the process if no model has the kernel's name and signature.
+// Null if no model has the kernel's name and signature.
 KernelModel model_of(const Kernel& kernel);
 
 }  // namespace emulator

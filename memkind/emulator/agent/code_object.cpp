@@ -49,7 +49,7 @@ char letter_for(std::string_view kind, u64 size) {
 }
 
 Kernel read_kernel(const msgpack::Value& entry) {
-  Kernel kernel{std::string(entry[".name"].text), std::string(entry[".symbol"].text), {}, {}};
+  Kernel kernel{std::string(entry[".name"].text), std::string(entry[".symbol"].text), {}, {}, {}, {}};
   for (const msgpack::Value& argument : entry[".args"].items) {
     const std::string_view kind = argument[".value_kind"].text;
     if (kind.rfind("hidden_", 0) == 0) continue;
@@ -68,7 +68,27 @@ std::vector<Kernel> kernels_in(std::string_view image) {
     for (const msgpack::Value& entry : metadata["amdhsa.kernels"].items)
       kernels.push_back(read_kernel(entry));
   }
+  const auto copy = std::make_shared<const std::string>(image);  // the caller may free its own
+  for (Kernel& kernel : kernels) kernel.image = copy;
   return kernels;
+}
+
+std::string_view symbol_in(std::string_view image, const std::string& name) {
+  const auto file = record_at<Elf64_Ehdr>(image, 0);
+  const auto section = [&](u64 index) {
+    return record_at<Elf64_Shdr>(image, file.e_shoff + index * file.e_shentsize);
+  };
+  const std::string_view terminated(name.c_str(), name.size() + 1);
+  for (u64 index = 0; index < file.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index), names = section(table.sh_link);
+    for (u64 offset = 0; table.sh_type == SHT_DYNSYM && offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(image, table.sh_offset + offset);
+      if (slice(image, names.sh_offset + symbol.st_name, terminated.size()) != terminated) continue;
+      const Elf64_Shdr home = section(symbol.st_shndx);
+      return slice(image, symbol.st_value - home.sh_addr + home.sh_offset, symbol.st_size);
+    }
+  }
+  return {};
 }
 
 }  // namespace emulator

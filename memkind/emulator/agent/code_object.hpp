@@ -1,6 +1,7 @@
-// What a code object's metadata says about its kernels. Their machine code is never read.
+// The kernels in a code object.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "hsa.hpp"
 
 namespace emulator {
+
+namespace isa {
+struct Program;
+}
 
 struct Kernel {
   struct Argument {
@@ -17,9 +22,14 @@ struct Kernel {
   std::string name, symbol;
   std::vector<Argument> arguments;  // those in its source, without the compiler's hidden ones
   std::string signature;            // a letter for each: p(ointer), or i, l, v for 4, 8, more bytes
+  std::shared_ptr<const std::string> image;
+  mutable std::shared_ptr<const isa::Program> program;  // once it has been interpreted
 };
 
 // Empty if `image` is no ELF file with AMDGPU metadata.
 std::vector<Kernel> kernels_in(std::string_view image);
+
+// The bytes of an exported symbol. Empty if there is none of that name.
+std::string_view symbol_in(std::string_view image, const std::string& name);
 
 }  // namespace emulator

@@ -43,13 +43,18 @@ void Engine::fill(Address destination, std::string_view pattern, u64 repeats) {
 }
 
 std::string Engine::read(Address source, u64 size) {
-  std::string bytes;
-  while (bytes.size() < size) {
-    u64 piece = size - bytes.size();
-    const char* from = reach(source + bytes.size(), piece, kRead);
-    bytes.append(from, piece);
-  }
+  std::string bytes(size, 0);
+  exchange(source, bytes.data(), size, kRead);
   return bytes;
+}
+
+void Engine::exchange(Address address, char* data, u64 size, Permission need) {
+  for (u64 done = 0, piece; done < size; done += piece) {
+    piece = size - done;
+    char* there = reach(address + done, piece, need);
+    need == kRead ? std::memcpy(data + done, there, piece) : std::memcpy(there, data + done, piece);
+  }
+  if (need == kWrite) ledger().of(gpu_).bytes += size;
 }
 
 namespace {

@@ -24,6 +24,8 @@ class Engine {
   void copy(Pitched destination, Pitched source, Extent extent);
   void fill(Address destination, std::string_view pattern, u64 repeats);
   std::string read(Address source, u64 size);
+  // Reads into `data`, or writes from it.
+  void exchange(Address address, char* data, u64 size, Permission need);
 
  private:
   // Shortens `size` to what is consecutive at `address`.

@@ -52,6 +52,7 @@ Machine::Machine() : architectures(split_at_commas(std::getenv("MEMKIND_EMULATED
   large_bar = contains(switches, "large_bar");
   hold = contains(switches, "hold");
   trace = contains(switches, "trace");
+  interpret = contains(switches, "interpret");
 }
 
 std::string Agent::uuid() const {

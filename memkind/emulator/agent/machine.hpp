@@ -17,7 +17,7 @@ struct Machine {
 
   std::vector<std::string> architectures;
   std::vector<unsigned> visible_gpus;  // after ROCR_VISIBLE_DEVICES
-  bool peer_access, hmm, xnack, large_bar, hold, trace;
+  bool peer_access, hmm, xnack, large_bar, hold, trace, interpret;
 };
 
 inline const Machine& machine() { return immortal<Machine>(); }

@@ -1,6 +1,7 @@
 #include "packets.hpp"
 
 #include "blit_kernels.hpp"
+#include "isa/execution.hpp"
 #include "ledger.hpp"
 #include "report.hpp"
 
@@ -8,14 +9,6 @@ namespace emulator {
 namespace {
 
 constexpr u8 kBarrierValueFormat = 2;
-
-struct DispatchPacket {
-  u16 header, setup, workgroup[3], reserved;
-  Dim3 grid;
-  u32 private_bytes, group_bytes;
-  const Kernel* kernel;
-  Address arguments;
-};
 
 struct BarrierAndPacket {
   u64 header;
@@ -29,12 +22,16 @@ struct BarrierValuePacket {
   Comparison comparison;
 };
 
-Work dispatch(const DispatchPacket& packet, Agent gpu, Signal* completion) {
-  const KernelModel model = model_of(*packet.kernel);
+Work dispatch(const DispatchPacket& packet, Agent gpu) {
+  const Kernel& kernel = *packet.kernel;
+  const KernelModel model = machine().interpret ? nullptr : model_of(kernel);
+  if (!model && !kernel.program) kernel.program = std::make_shared<isa::Program>(kernel, gpu);
+  const auto execution = model ? nullptr : std::make_shared<isa::Execution>(kernel.program, gpu, packet);
   ++ledger().of(gpu).kernels;
-  Work work = Work::after(nullptr, 0, completion);
-  work.run = [=, kernel = *packet.kernel] {
-    trace("GPU %u: kernel %s", gpu.gpu(), kernel.name.c_str());
+  Work work = Work::after(nullptr, 0, packet.completion);
+  work.run = [=] {
+    trace("GPU %u: kernel %s%s", gpu.gpu(), kernel.name.c_str(), model ? "" : ", interpreted");
+    if (execution) return execution->resume();
     Dispatch call(gpu, kernel, packet.arguments, packet.grid);
     return model(call);
   };
@@ -56,8 +53,7 @@ Work barrier_on_value(const BarrierValuePacket& packet, Signal* completion) {
 }  // namespace
 
 Work decode(const Packet& packet, Agent gpu) {
-  if (packet.type == Packet::kKernelDispatch)
-    return dispatch(load<DispatchPacket>(&packet), gpu, packet.completion);
+  if (packet.type == Packet::kKernelDispatch) return dispatch(load<DispatchPacket>(&packet), gpu);
   if (packet.type == Packet::kBarrierAnd) {
     const auto barrier = load<BarrierAndPacket>(&packet);
     return Work::after(barrier.dependencies, std::size(barrier.dependencies), packet.completion);

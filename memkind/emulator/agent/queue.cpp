@@ -1,6 +1,7 @@
 #include "queue.hpp"
 
 #include "ledger.hpp"
+#include "report.hpp"
 #include "scheduler.hpp"
 
 namespace emulator {
@@ -14,6 +15,7 @@ void Queue::submit_new_packets() {
 }
 
 void Queue::retire_packet() {
+  if (ring[retired % size].releases_to_system()) trace("GPU %u: caches written back", gpu.gpu());
   ring[retired % size].invalidate();
   ++retired;
 }
