@@ -9,14 +9,15 @@ from setuptools import Extension, setup
 AGENT = Path("memkind/emulator/agent")
 GUARD = Path("memkind/guard/native")
 HEADER = Path("memkind/include/memkind.h")
+KERNEL_ARGUMENTS = Path("memkind/_core/kernels/arguments.h")
 UNROLLED = ["-O3", "-funroll-loops"]
 
 core = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
-        include_dirs=[str(HEADER.parent)],
-        depends=[str(HEADER)],
+        include_dirs=[str(HEADER.parent), str(KERNEL_ARGUMENTS.parent)],
+        depends=[str(HEADER), str(KERNEL_ARGUMENTS)],
         # The loops that pack rows are in `execution`.
         extra_compile_args=["-g0", "-fno-plt", *(UNROLLED if source.parent.name == "execution" else ["-O2"])],
         libraries=["dl"],
@@ -28,7 +29,7 @@ core = [
 agent = Extension(
     "memkind.emulator._agent",
     [str(AGENT / "agent.cpp")],
-    depends=sorted(map(str, AGENT.iterdir())),
+    depends=sorted(map(str, AGENT.rglob("*.*"))),
     language="c++",
     extra_compile_args=["-std=c++17", "-O1", "-g0", "-fvisibility=hidden", "-pthread"],
     extra_link_args=[

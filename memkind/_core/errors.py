@@ -21,6 +21,10 @@ class NoRuntimeError(MemkindError):
     """No HIP runtime or CUDA driver could be found, or this process cannot use it."""
 
 
+class KernelError(MemkindError):
+    """The kernels could not be built, or failed their check. Copies go on without them."""
+
+
 class RuntimeCallError(MemkindError, RuntimeError):
     """The runtime's `function` failed with the status `code`, which it calls `name`."""
 

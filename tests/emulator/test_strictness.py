@@ -56,6 +56,23 @@ MISTAKES = {
         "hip.hipFree(address); dma(gpu, own, address, 1)",
         "not mapped",
     ),
+    "a kernel's store": (
+        "store = kernel('KERNEL test(int* x) { x[LANE] = 1; }'); store(own, lanes=(PAGE // 4, 1, 1))",
+        "store(own + 4, lanes=(PAGE // 4, 1, 1))",
+        "not mapped",
+    ),
+    "a kernel's store to a read-only page": (
+        f"{MAPPED}; {READ_ONLY}; move = kernel('KERNEL test(int* a, int* b) {{ *a = *b; }}');"
+        "move(own, address)",
+        "move(address, own)",
+        "read-only",
+    ),
+    "a kernel's LDS": (
+        "read = kernel('KERNEL test(int* x, long at) { __attribute__((shared)) int lds[64];'"
+        "'lds[LANE] = 1; __builtin_amdgcn_s_barrier(); *x = lds[at]; }'); read(own, 63)",
+        "read(own, 64)",
+        "beyond the workgroup's LDS",
+    ),
     "freed under a queued kernel": (
         "a, b = device(PAGE), device(PAGE); hip.hipMemcpy(a, b, 8, DEVICE_TO_DEVICE)",
         "with control.held():\n"
@@ -119,8 +136,14 @@ def test_copies_can_be_made_to_fail(succeeds):
     [
         ("hip.hipIpcGetMemHandle((c_int * 16)(), device(PAGE))", "the HSA call hsa_amd_ipc_memory_create"),
         ("hsa.get('hsa_agent_get_info', agents()[1], 0xBEEF)", "hsa_agent_get_info, attribute 0xbeef"),
-        ("launch('saxpy', 'float*')", "the kernel saxpy"),
-        ("launch('__amd_rocclr_copyBuffer', 'int*, int')", "__amd_rocclr_copyBuffer with the signature pi"),
+        (
+            "kernel('KERNEL test(float* x) { *x = __builtin_amdgcn_sinf(*x); }')(device(PAGE))",
+            'the instruction "v_sin_f32',
+        ),
+        (
+            "kernel('KERNEL test(int* x) { volatile int own[99]; own[*x] = 1; }')(device(PAGE))",
+            "the kernel test, which uses scratch memory",
+        ),
     ],
 )
 def test_what_is_not_modelled_stops_and_is_named(program, source, named):

@@ -136,15 +136,27 @@ def pointer_info(address, library=hsa):
     return info, listed[: count.value] if listed else []
 
 
-def launch(name, parameters):
-    """Compiles a kernel that does nothing, and launches it."""
-    compiler = Library("libhiprtc.so")
-    source = f'extern "C" __global__ void {name}({parameters}) {{}}'
-    program = compiler.new("hiprtcCreateProgram", source.encode(), b"kernel.cpp", 0, 0, 0)
-    compiler.hiprtcCompileProgram(program, 0, 0)
-    code = ctypes.create_string_buffer(compiler.get("hiprtcGetCodeSize", program))
-    compiler.hiprtcGetCode(program, code)
-    kernel = hip.new("hipModuleGetFunction", hip.new("hipModuleLoadData", code), name.encode())
-    zero = c_uint64()
-    arguments = (c_uint64 * 8)(*[ctypes.addressof(zero)] * 8)
-    hip.hipModuleLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0)
+KERNEL_PRELUDE = """
+#define KERNEL extern "C" __attribute__((global)) void
+#define LANE __builtin_amdgcn_workitem_id_x()
+#define GROUP __builtin_amdgcn_workgroup_id_x()
+"""
+
+
+def kernel(source, name="test"):
+    """Compiles HIP source for GPU 0. The result launches it with 64-bit arguments, on the null stream."""
+    from memkind._core import kernels
+
+    hip.hipMemset(device(PAGE), 0, PAGE)  # so that HIP has loaded its compiler
+    path = os.environ["MEMKIND_HIP_LIBRARY"]
+    compiler = kernels.Comgr(kernels.comgr_beside(path))
+    image = compiler.build((KERNEL_PRELUDE + source).encode(), kernels.architecture(path, 0))
+    _kept.append(image)
+    function = hip.new("hipModuleGetFunction", hip.new("hipModuleLoadData", image), name.encode())
+
+    def launch(*arguments, groups=(1, 1, 1), lanes=(1, 1, 1), stream=0):
+        values = [c_uint64(argument) for argument in arguments]
+        places = (c_uint64 * len(values))(*map(ctypes.addressof, values))
+        hip.hipModuleLaunchKernel(function, *groups, *lanes, 0, stream, places, 0)
+
+    return launch

@@ -1,0 +1,49 @@
+/* What the planner passes to a kernel. Pairs are indexed by side: the destination, then the source. */
+#ifndef MEMKIND_KERNEL_ARGUMENTS_H
+#define MEMKIND_KERNEL_ARGUMENTS_H
+
+enum {
+    KERNEL_LANES = 256,
+    KERNEL_BATCH = 4,         /* items that a lane copies without a tile */
+    KERNEL_BATCH_BYTES = 16,  /* or fewer items, if they are wide */
+    KERNEL_AXES = 30,         /* enough for 2^30 items, the most of one launch */
+    TILE_BYTES = 16384 + 512, /* with room to make a tile's pitch odd */
+    TILE_WORD = 4             /* narrower items travel in words of this size if they are aligned */
+};
+
+/* For n below 2^31, n / d is the high half of 2 * n * magic, shifted right. AMD's GPUs cannot divide. */
+typedef struct {
+    unsigned magic, shift;
+} Divisor;
+
+/* One of the nested axes that an index counts through. Each step of it adds `jump` to the addresses, on top
+ * of what the inner axes add. */
+typedef struct {
+    long long jump[2];
+    Divisor inner_length;
+} KernelAxis;
+
+/* One of a tile's two axes: the one along which a side's items lie closest. */
+typedef struct {
+    long long stride[2];
+    unsigned length, place_step; /* of a tile; in items of the group's shared memory */
+    unsigned tiles, last_start;  /* the last tile ends where the axis does, so it may repeat some items */
+    Divisor by_tiles;
+} TileAxis;
+
+/* How the lanes cover a tile on one side, where it consists of runs along that side's own axis. Together they
+ * take `runs` pieces of `length` items. Then they all advance, along the runs or else across them. */
+typedef struct {
+    unsigned length, runs, along_runs;
+    Divisor by_length;
+} TileWalk;
+
+typedef struct {
+    long long start[2];
+    unsigned items, axis_count;
+    TileAxis tile[2];
+    TileWalk walk[2];
+    KernelAxis axes[KERNEL_AXES];
+} KernelArguments;
+
+#endif

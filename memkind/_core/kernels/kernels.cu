@@ -1,0 +1,173 @@
+// The copy kernels, for HIP and CUDA. They are compiled after arguments.h, and with no other header.
+
+#ifdef __CUDACC_RTC__
+#define KERNEL extern "C" __global__ void __launch_bounds__(KERNEL_LANES)
+#define ON_GPU __device__ __forceinline__
+#define SHARED __shared__
+#define LANE threadIdx.x
+#define GROUP blockIdx.x
+typedef uint4 Bytes16;
+
+ON_GPU unsigned high_half(unsigned a, unsigned b) { return __umulhi(a, b); }
+ON_GPU void wait_for_group() { __syncthreads(); }
+
+template <class T>
+ON_GPU T& at(long long address) {
+    return *(T*)__cvta_global_to_generic(address);
+}
+#else
+#define KERNEL \
+    extern "C" __attribute__((global, amdgpu_flat_work_group_size(KERNEL_LANES, KERNEL_LANES))) void
+#define ON_GPU static inline __attribute__((device, always_inline))
+#define SHARED __attribute__((shared))
+#define LANE __builtin_amdgcn_workitem_id_x()
+#define GROUP __builtin_amdgcn_workgroup_id_x()
+typedef unsigned Bytes16 __attribute__((ext_vector_type(4)));
+
+ON_GPU unsigned high_half(unsigned a, unsigned b) { return unsigned((unsigned long long)a * b >> 32); }
+
+ON_GPU void wait_for_group() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+template <class T>
+ON_GPU __attribute__((address_space(1))) T& at(long long address) {
+    return *(__attribute__((address_space(1))) T*)address;
+}
+#endif
+
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+typedef unsigned char Bytes1;
+typedef unsigned short Bytes2;
+typedef unsigned Bytes4;
+typedef unsigned long long Bytes8;
+
+enum { DST, SRC };
+
+ON_GPU unsigned divide(unsigned n, Divisor by) { return high_half(2 * n, by.magic) >> by.shift; }
+ON_GPU constexpr unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
+
+// Moves each pair of addresses to the place that its index stands for.
+template <int COUNT>
+ON_GPU void follow_axes(const KernelArguments& copy, unsigned (&index)[COUNT],
+                        long long (&address)[COUNT][2]) {
+    ROLLED for (unsigned number = 0; number < copy.axis_count; ++number) {
+        const KernelAxis axis = copy.axes[number];
+        UNROLLED for (int k = 0; k < COUNT; ++k) {
+            index[k] = divide(index[k], axis.inner_length);
+            address[k][DST] += index[k] * axis.jump[DST];
+            address[k][SRC] += index[k] * axis.jump[SRC];
+        }
+    }
+}
+
+// Neighbouring lanes take neighbouring items. Lanes past the end read the last item, and write nothing.
+template <class Item>
+ON_GPU void copy_items(const KernelArguments& copy) {
+    constexpr int BATCH = least(KERNEL_BATCH, KERNEL_BATCH_BYTES / sizeof(Item));
+    const unsigned first = GROUP * (BATCH * KERNEL_LANES) + LANE;
+    unsigned index[BATCH];
+    long long address[BATCH][2];
+    Item items[BATCH];
+    UNROLLED for (int k = 0; k < BATCH; ++k) {
+        index[k] = least(first + k * KERNEL_LANES, copy.items - 1);
+        address[k][DST] = copy.start[DST], address[k][SRC] = copy.start[SRC];
+    }
+    follow_axes(copy, index, address);
+    UNROLLED for (int k = 0; k < BATCH; ++k) items[k] = at<Item>(address[k][SRC]);
+    UNROLLED for (int k = 0; k < BATCH; ++k) {
+        if (first + k * KERNEL_LANES < copy.items) at<Item>(address[k][DST]) = items[k];
+    }
+}
+
+// One lane's way through one side of a tile: a word at each step, whose items have `places` in shared memory.
+template <int PER_WORD>
+struct Way {
+    long long address, address_step;
+    unsigned places[PER_WORD], place_step;
+    unsigned position, step, end;
+};
+
+template <int PER_WORD>
+ON_GPU Way<PER_WORD> way_through(const KernelArguments& copy, int side, long long corner) {
+    const TileAxis &own = copy.tile[side], &other = copy.tile[1 - side];
+    const TileWalk& walk = copy.walk[side];
+    Way<PER_WORD> way;
+    way.step = walk.along_runs ? walk.length : walk.runs;
+    way.end = walk.along_runs ? own.length : other.length;
+    way.address_step = way.step * (walk.along_runs ? own.stride[side] : other.stride[side]);
+    way.place_step = way.step * (walk.along_runs ? own.place_step : other.place_step);
+    UNROLLED for (int part = 0; part < PER_WORD; ++part) {
+        const unsigned index = LANE * PER_WORD + part;
+        const unsigned run = divide(index, walk.by_length), item = index - run * walk.length;
+        way.places[part] = item * own.place_step + run * other.place_step;
+        if (part == 0) {
+            way.address = corner + item * own.stride[side] + run * other.stride[side];
+            way.position = run >= walk.runs ? way.end : walk.along_runs ? item : run;
+        }
+    }
+    return way;
+}
+
+// A group reads a tile in the source's order and writes it in the destination's, so both go in long runs.
+// It moves a Word at a time, and holds it in a Register.
+template <class Item, class Word, class Register = Word>
+ON_GPU void copy_tile(const KernelArguments& copy) {
+    constexpr int PER_WORD = sizeof(Word) / sizeof(Item);
+    constexpr int BATCH = sizeof(Register) == TILE_WORD ? 8 : 4;  // loads that a lane has in flight
+    SHARED Item tile[TILE_BYTES / sizeof(Register) * PER_WORD];
+    unsigned index[1] = {GROUP};
+    long long corner[1][2] = {{copy.start[DST], copy.start[SRC]}};
+    UNROLLED for (int side = DST; side <= SRC; ++side) {
+        const TileAxis& axis = copy.tile[side];
+        const unsigned outer = divide(index[0], axis.by_tiles);
+        const unsigned start = least((index[0] - outer * axis.tiles) * axis.length, axis.last_start);
+        corner[0][DST] += start * axis.stride[DST], corner[0][SRC] += start * axis.stride[SRC];
+        index[0] = outer;
+    }
+    follow_axes(copy, index, corner);
+
+    Way<PER_WORD> src = way_through<PER_WORD>(copy, SRC, corner[0][SRC]);
+    ROLLED for (unsigned place = 0; src.position < src.end; src.position += BATCH * src.step) {
+        Register words[BATCH];
+        UNROLLED for (int k = 0; k < BATCH; ++k, src.address += src.address_step) {
+            if (src.position + k * src.step < src.end) words[k] = at<Word>(src.address);
+        }
+        UNROLLED for (int k = 0; k < BATCH; ++k, place += src.place_step) {
+            if (src.position + k * src.step >= src.end) continue;
+            UNROLLED for (int part = 0; part < PER_WORD; ++part) {
+                if constexpr (PER_WORD == 1) tile[src.places[0] + place] = words[k];
+                else tile[src.places[part] + place] = Item(words[k] >> 8 * sizeof(Item) * part);
+            }
+        }
+    }
+    wait_for_group();
+    Way<PER_WORD> dst = way_through<PER_WORD>(copy, DST, corner[0][DST]);
+    ROLLED for (unsigned place = 0; dst.position < dst.end; dst.position += dst.step) {
+        Word word = tile[dst.places[0] + place];
+        if constexpr (PER_WORD > 1) {
+            UNROLLED for (int part = 1; part < PER_WORD; ++part) {
+                word |= Word(tile[dst.places[part] + place]) << 8 * sizeof(Item) * part;
+            }
+        }
+        at<Word>(dst.address) = word;
+        dst.address += dst.address_step, place += dst.place_step;
+    }
+}
+
+KERNEL memkind_items_1(const KernelArguments copy) { copy_items<Bytes1>(copy); }
+KERNEL memkind_items_2(const KernelArguments copy) { copy_items<Bytes2>(copy); }
+KERNEL memkind_items_4(const KernelArguments copy) { copy_items<Bytes4>(copy); }
+KERNEL memkind_items_8(const KernelArguments copy) { copy_items<Bytes8>(copy); }
+KERNEL memkind_items_16(const KernelArguments copy) { copy_items<Bytes16>(copy); }
+KERNEL memkind_tile_1(const KernelArguments copy) { copy_tile<Bytes1, Bytes1, Bytes4>(copy); }
+KERNEL memkind_tile_2(const KernelArguments copy) { copy_tile<Bytes2, Bytes2, Bytes4>(copy); }
+KERNEL memkind_tile_4(const KernelArguments copy) { copy_tile<Bytes4, Bytes4>(copy); }
+KERNEL memkind_tile_8(const KernelArguments copy) { copy_tile<Bytes8, Bytes8>(copy); }
+KERNEL memkind_tile_16(const KernelArguments copy) { copy_tile<Bytes16, Bytes16>(copy); }
+KERNEL memkind_words_1(const KernelArguments copy) { copy_tile<Bytes1, Bytes4>(copy); }
+KERNEL memkind_words_2(const KernelArguments copy) { copy_tile<Bytes2, Bytes4>(copy); }
