@@ -14,8 +14,12 @@ _TINY_CHUNKS = {
     "task_bytes": 100,
 }
 _NO_SCRATCH = {"few_rows": NEVER, "many_narrow_rows": NEVER, "scratch_rows": NEVER, "many_odd_rows": NEVER}
+_EVERY_KERNEL = {
+    **dict.fromkeys(["kernel_rows", "awaited_link_bytes", "reordered_rows"], 0),
+    **dict.fromkeys(["narrow_row_bytes", "wide_row_bytes"], NEVER),
+}
 
-FORCED = {
+WITHOUT_KERNELS = {
     "default": {},
     "direct": {
         **_NO_SCRATCH,
@@ -35,6 +39,15 @@ FORCED = {
     },
     "unpinned": {**_TINY_CHUNKS, "few_calls": -NEVER, "staging_bytes": 0},
 }
+WITH_KERNELS = {
+    "default": {},
+    "kernel": {**_EVERY_KERNEL, "most_launch_bytes": 3000},
+    "kernel in chunks": {**_EVERY_KERNEL, **_TINY_CHUNKS, "kernel_bytes": 0},
+    "kernel, unpinned": {**_EVERY_KERNEL, **_TINY_CHUNKS, "staging_bytes": 0},
+}
+FORCED = {name: {**values, "kernels": False} for name, values in WITHOUT_KERNELS.items()} | WITH_KERNELS
+# tests/runtime runs twice, and the run with MEMKIND_KERNELS=0 forces the routes that need none.
+ROUTES = tuple(WITH_KERNELS if current_tuning().kernels else WITHOUT_KERNELS)
 
 
 @contextlib.contextmanager

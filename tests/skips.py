@@ -14,6 +14,7 @@ EXPLAINED = {
     ("test_streams.py", "hipStreamDestroy hangs"): lambda release, _: release < "5.3",
     ("contract.py", "copies do not fail on a broken capture"): lambda release, _: release < "6.4",
     ("contract.py", "here the null stream does not break a capture"): lambda release, _: release < "5.7",
+    ("test_kernels.py", "kernels are off"): lambda _, machine: "MEMKIND_KERNELS" in machine.get("env", {}),
     ("test_gpus.py", "needs peer access"): lambda _, machine: not machine.get("peer_access", True),
 }
 

@@ -10,14 +10,23 @@ from memkind.emulator import RELEASES
 OTHER_MACHINES = {
     "no peer access or HMM": (
         {"peer_access": False, "hmm": False},
-        "gpus hsa_memory imported classify streams capture",
+        "gpus hsa_memory imported classify streams capture kernels",
     ),
     "XNACK and large BAR": ({"xnack": True, "large_bar": True}, "classify bounds hsa_memory registration"),
 }
 
 
 def run_pytest(release, paths, **machine):
-    arguments = ["-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *map(str, paths)]
+    arguments = [
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "--capture=sys",
+        "-p",
+        "no:cacheprovider",
+        *map(str, paths),
+    ]
     result = emulated.run(release, arguments, cwd=emulated.TESTS.parent, **machine)
     assert result.returncode == 0, result.stdout[-8000:] + result.stderr[-4000:]
     skips.check(result.stdout, release, machine)
@@ -26,6 +35,17 @@ def run_pytest(release, paths, **machine):
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_runtime_tests(release):
     run_pytest(release, [emulated.TESTS / "runtime"])
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_runtime_tests_without_kernels(release):
+    run_pytest(release, [emulated.TESTS / "runtime"], env={"MEMKIND_KERNELS": 0})
+
+
+@pytest.mark.parametrize(("release", "architecture"), emulated.OTHER_TARGETS)
+def test_kernels_on_other_architectures(release, architecture):
+    paths = [emulated.TESTS / "runtime" / f"test_{name}.py" for name in ("kernels", "properties")]
+    run_pytest(release, paths, gpus=(architecture,) * 2)
 
 
 @pytest.mark.parametrize("machine", OTHER_MACHINES)

@@ -6,7 +6,8 @@ from memkind._core.runtimes cimport (
     DEVICE, MANAGED, PAGEABLE, PINNED, Address, Memory, Runtime, Visit, default_runtime, kind_between, locate,
     locate_range)
 from memkind._core.execution cimport (
-    explain, perform, perform_as_native, pin, release_blocks, stop_threads, wait_for_copies, wait_for_stream)
+    explain, kernel_failure, perform, perform_as_native, pin, release_blocks, stop_threads, wait_for_copies,
+    wait_for_stream)
 from memkind._core.operands cimport Operand, integer, operand_from, request_from
 from memkind._core.planning cimport tuning
 
@@ -183,12 +184,18 @@ cdef class PinnedBlock:
         return pinning
 
 
-def configure(*, threads=None, staging_bytes=None):
-    """Sets the most threads that one copy uses, and the most pinned staging memory. None keeps a value."""
+def configure(*, threads=None, staging_bytes=None, kernels=None):
+    """Sets the most threads that one copy uses, the most pinned staging memory, and whether kernels are used.
+
+    None keeps a value.
+    """
+    if kernels is not None and kernels not in (0, 1):
+        raise TypeError(f"kernels={kernels!r} is no truth value; pass True or False")
     most_threads = tuning.threads if threads is None else integer("threads", threads, 1)
     budget = tuning.staging_bytes if staging_bytes is None else integer("staging_bytes", staging_bytes)
     new_threads, new_budget = most_threads != tuning.threads, budget != tuning.staging_bytes
     tuning.threads, tuning.staging_bytes = most_threads, budget
+    tuning.kernels = tuning.kernels if kernels is None else kernels
     if new_threads:
         stop_threads()
     if new_budget:
@@ -199,6 +206,16 @@ def release_staging():
     """Frees memkind's staging memory and ends its threads. Both come back when a copy needs them."""
     release_blocks()
     stop_threads()
+
+
+# For the doctor.
+
+def kernel_state(int device):
+    """("off", None), ("ready", None) or ("failed", why) for a GPU. It loads the kernels if they are on."""
+    if not tuning.kernels:
+        return "off", None
+    failure = kernel_failure(device)
+    return "failed" if failure else "ready", failure
 
 
 # For the drop-ins.

@@ -37,13 +37,17 @@ class PointerInfo:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """What a copy would do. `calls` counts the runtime's copy calls."""
+    """What a copy would do. `calls` counts the runtime's copy calls and kernel launches.
+
+    `waits` says whether the call returns only after waiting for the GPU, even with `blocking=False`.
+    """
 
     kind: MemcpyKind
-    route: Literal["empty", "host", "linear", "pitched", "staged", "relayed"]
+    route: Literal["empty", "host", "linear", "pitched", "kernel", "staged", "relayed"]
     device: int | None
     calls: int
     reason: str
+    waits: bool = False
 
     def __str__(self) -> str:
         where = "the CPU" if self.device is None else f"GPU {self.device}"

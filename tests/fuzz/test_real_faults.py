@@ -3,6 +3,7 @@
 benchmarks/fuzz_power.py repeats this over many seeds and all seven releases.
 """
 
+import emulated
 import pytest
 
 from memkind.emulator import RELEASES
@@ -60,3 +61,10 @@ def test_the_header_and_the_guard_have_only_the_faults_that_they_leave_to_hip(fu
     result = fuzz("--cases=40", "--fail-on=memkind", emulate=[release], subjects=["header", "guard"])
     assert result.status == 0, result.output
     assert min(result.run()["tested"][subject] for subject in ("header", "guard")) > 0
+
+
+@pytest.mark.parametrize(("release", "architecture"), emulated.TARGETS)
+def test_the_kernels_are_right_on_every_target(release, architecture):
+    arguments = ["-m", "memkind", "fuzz", "--seed=1", "--cases=100", "--subject=planted:by_kernel"]
+    result = emulated.run(release, arguments, cwd=emulated.TESTS / "fuzz", gpus=(architecture,) * 2)
+    assert result.returncode == 0, result.stdout + result.stderr

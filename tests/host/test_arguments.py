@@ -146,6 +146,11 @@ def test_bad_settings(arguments):
         memkind.configure(**arguments)
 
 
+def test_a_switch_is_not_text():
+    with pytest.raises(TypeError, match="kernels='0'"):
+        memkind.configure(kernels="0")
+
+
 @pytest.mark.parametrize("array", [np.ma.zeros(3), np.empty(3, object)])
 def test_an_array_that_cannot_be_copied_can_be_asked_about(array):
     assert memkind.classify(array).host_address == array.ctypes.data

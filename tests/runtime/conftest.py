@@ -5,7 +5,7 @@ import time
 
 import pytest
 from mirrors import Mirror
-from routes import FORCED, tuned
+from routes import FORCED, ROUTES, tuned
 
 import memkind
 from memkind._driver import open_driver
@@ -16,7 +16,7 @@ def driver():
     return open_driver()
 
 
-@pytest.fixture(params=FORCED)
+@pytest.fixture(params=ROUTES)
 def tuning(request):
     """Runs a test once for each way of forcing a route."""
     with tuned(**FORCED[request.param]):

@@ -10,7 +10,7 @@ import pytest
 
 TESTS = Path(__file__).parents[1]
 PRELUDE = """
-import ctypes, numpy as np, memkind
+import contextlib, ctypes, numpy as np, memkind
 from memkind._driver import Memory, open_driver
 from mirrors import Mirror, copy_tile
 driver = open_driver()
@@ -26,6 +26,8 @@ def download(address):
     memkind.copy(host, address, nbytes=host.nbytes)
     return host
 rows = np.ones((65536, 4), np.uint8)
+def reverse(dst, src, **options):
+    memkind.copy(memkind.View(dst, (999,), (1,), 1), memkind.View(src + 998, (999,), (-1,), 1), **options)
 """
 PROGRAMS = {
     "destroyed with staging memory and events": """
@@ -42,6 +44,23 @@ PROGRAMS = {
             call("cuCtxDestroy_v2", context)
             block.__exit__(None, None, None)
         memkind.release_staging()
+    """,
+    "another one's memory, which a kernel cannot reach": """
+        driver.set_device(0)
+        pattern, stream = np.arange(1 << 20).astype(np.uint8), new("cuStreamCreate", 1)
+        context = new("cuCtxCreate_v2", 0, 0)
+        device = new("cuMemAlloc_v2", 1 << 20)
+        memkind.copy(device, pattern, nbytes=pattern.nbytes)
+        reverse(device + 2000, device, stream=stream)
+        assert (download(device)[2000:2999] == pattern[998::-1]).all()
+    """,
+    "a read-only registration, on which a kernel would fault": """
+        driver.set_device(0)
+        device, host, read_only = new("cuMemAlloc_v2", 1 << 20), np.zeros(1 << 20, np.uint8), 8
+        if not driver.lib.cuMemHostRegister_v2(host.ctypes, ctypes.c_size_t(host.nbytes), read_only):
+            with contextlib.suppress(memkind.MemkindError):
+                reverse(host.ctypes.data, device)
+        call("cuCtxSynchronize")
     """,
     "the pointer's own, which is not current": """
         context = new("cuCtxCreate_v2", 0, 0)
@@ -61,7 +80,10 @@ PROGRAMS = {
         green = new("cuGreenCtxCreate", new("cuDevResourceGenerateDesc", resource, 1), 0, 1)
         stream = new("cuGreenCtxStreamCreate", green, 1, 0)
         copy_tile(dst, src, stream=stream, blocking=False)
+        reverse(dst.address + 1000, src.address, stream=stream)
         call("cuCtxSetCurrent", new("cuCtxFromGreenCtx", green))
+        reverse(dst.address + 1000, src.address)
+        dst.expected[1000:1999] = src.expected[998::-1]
         copy_tile(dst, src, offset=2000, blocking=False)
         memkind.synchronize()
         call("cuCtxSetCurrent", primary)

@@ -29,7 +29,7 @@ def _no_staging_left():
         (lambda cube: cube, "linear"),
         (lambda cube: cube.T, "linear"),
         (lambda cube: cube[::-1, None, :, ::-1], "linear"),
-        (lambda cube: cube[:, :, 4:12], "pitched"),
+        (lambda cube: cube[:8, :, 4:12], "pitched"),
         (lambda cube: cube[2:9, 1:7, 4:12], "pitched"),
     ],
 )
@@ -49,12 +49,16 @@ def test_a_forced_route_is_taken(driver, mirror, tuning, host, upload):
     sides = mirror(Memory.DEVICE), mirror(host)
     dst, src = sides if upload else sides[::-1]
     direct = host is Memory.PINNED
+    by_kernel = "kernel" if upload else "pitched"
     expected = {
         "default": ("pitched" if direct else "staged", 1),
         "direct": ("pitched" if direct else "staged", 2),  # at five rows a call
         "staged": ("staged", 4),
         "scratch": ("staged", 8),
         "unpinned": ("staged", 4),
+        "kernel": (by_kernel if direct else "staged", 1),
+        "kernel in chunks": (by_kernel, 1) if direct else ("staged", 4),
+        "kernel, unpinned": (by_kernel, 1) if direct else ("staged", 4),
     }[tuning]
     plan = memkind.plan(dst.view(dst.tile(8, 24, 40)), src.view(src.tile(8, 24, 40)))
     assert (plan.route, plan.calls) == expected
@@ -114,7 +118,8 @@ def test_the_cpu_keeps_off_managed_memory_where_it_must(monkeypatch, driver, mir
 def test_tall_copies_are_merged_or_split(allocate):
     dst, src = allocate(Memory.DEVICE, 32_000_000).address, allocate(Memory.DEVICE, 32_000_000).address
     assert memkind.plan(dst, src, width=12, height=2_000_000).calls == 1
-    assert 2 <= memkind.plan(dst, src, width=12, height=2_000_000, src_pitch=16).calls < 10
+    with tuned(kernels=False):
+        assert 2 <= memkind.plan(dst, src, width=12, height=2_000_000, src_pitch=16).calls < 10
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -247,7 +252,7 @@ def test_an_asynchronous_copy_at_an_odd_pitch_is_not_staged(driver, mirror, stre
     dst, src = mirror(dst), mirror(Memory.REGISTERED)
     views = [side.view(side.tile(90, 24, pitch)) for side in (dst, src)]
     plan = memkind.plan(*views, stream=stream, blocking=False)
-    assert plan.route == "pitched"
+    assert plan.route in ("pitched", "kernel")
     assert plan.calls <= 4
     copy_tile(dst, src, 90, 24, pitch, 0, stream=stream, blocking=False)
     driver.synchronize_stream(stream)

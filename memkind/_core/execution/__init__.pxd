@@ -9,4 +9,5 @@ cdef int wait_for_stream(Handle handle) except -1
 cdef int wait_for_copies() except -1
 cdef int pin(Address low, Address high, object owner, list pins) except -1
 cdef int release_blocks() except -1
+cdef str kernel_failure(int device)
 cdef void stop_threads() noexcept

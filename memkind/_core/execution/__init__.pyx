@@ -1,5 +1,5 @@
 # cython: cdivision=True
-"""Runs plans, and owns what they use: streams, events, staging memory, registrations and threads.
+"""Runs plans, and owns what they use: streams, events, staging memory, registrations, threads and kernels.
 
 The GIL is the lock on this step's state. Other threads, signal handlers and finalizers can run, and call
 memkind, wherever it is released, a container is made or a reference is dropped. So each resource is given to
@@ -8,10 +8,11 @@ its owner at once, and the owner frees it when the last reference goes.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.pylifecycle cimport Py_IsInitialized
 from cpython.pythread cimport PyThread_get_thread_ident
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 from posix cimport mman
 from posix.signal cimport SIG_SETMASK, sigfillset, sigset_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
@@ -19,22 +20,30 @@ from posix.unistd cimport usleep
 
 from memkind._core.operands cimport DST, SRC, Axis, Layout, Operand, payload, span, stream_handle
 from memkind._core.planning cimport (
-    CPU_COPY, RUNTIME_COPY, WAIT, Boxes, Buffer, Conditions, Plan, Step, Transfer, assign, box_at, describe,
-    find_boxes, halve_at_seam, make_plan, narrow, plan_transfer, step_layout, tuning)
+    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNELS, RUNTIME_COPY, TILES, TILES_IN_WORDS, WAIT, Boxes, Buffer,
+    Conditions, Launch, Plan, Step, Transfer, assign, box_at, describe, find_boxes, find_launch, halve,
+    is_on_stream, make_plan, narrow, plan_transfer, step_layout, tuning)
+from memkind._core.planning cimport TILE_BYTES as KERNEL_TILE_BYTES
 from memkind._core.runtimes cimport (
     DEVICE, LEGACY_STREAM, NO_DEVICE, NOT_READY, NULL_STREAM, PAGEABLE, PER_THREAD_STREAM, PINNED, Box,
     Memory, Runtime, Visit, default_runtime, is_writable, locate, locate_range, lock_pinning, runtime_in_use,
     stream_owner, unlock_pinning)
 
-cdef object DeadStreamError, InvalidCopyError, RuntimeCallError, UncapturableError
+cdef object DeadStreamError, InvalidCopyError, KernelError, RuntimeCallError, UncapturableError
+cdef object kernel_image, warn
 
-from memkind._core.errors import DeadStreamError, InvalidCopyError, RuntimeCallError, UncapturableError
+from warnings import warn
+
+from memkind._core.errors import (
+    DeadStreamError, InvalidCopyError, KernelError, RuntimeCallError, UncapturableError)
+from memkind._core.kernels import image as kernel_image
 
 include "workers.pxi"
 include "pack.pxi"
 include "streams.pxi"
 include "ordering.pxi"
 include "blocks.pxi"
+include "kernels.pxi"
 include "registrations.pxi"
 include "completions.pxi"
 
@@ -71,8 +80,9 @@ cdef inline bint _is_on_other_gpu(const Memory* memory) noexcept:
 cdef object explain(Request request, object stream, bint blocking):
     cdef Transfer transfer
     cdef Job job = _new_job(request, stream)
+    job.only_plans = True
     job.prepare(&transfer, blocking)
-    return describe(&job.plan, request)
+    return describe(&job.plan, request, job.plan.conditions.blocking or job.would_load)
 
 
 cdef Job _new_job(Request request, object stream):
@@ -115,6 +125,8 @@ cdef class Job:
     cdef list slots
     cdef Order order
     cdef Plan plan
+    cdef Address[2] alias_offsets  # from each operand's address to the one that a kernel uses
+    cdef bint lacks_kernels, only_plans, would_load
 
     cdef int prepare(self, Transfer* first, bint blocking) except -1:
         """After this, everything that can be refused has been, and no byte has moved."""
@@ -125,34 +137,79 @@ cdef class Job:
         conditions.peers = _are_peers(&self.plan.dst, &self.plan.src)
         conditions.stream_runtime = self.order.streams[0].runtime
         conditions.stream_device = self.order.streams[0].device
+        conditions.kernels = tuning.kernels and not (
+            self.lacks_kernels
+            or self.order.capturing and not (<Runtime>conditions.stream_runtime).needs.captures_kernels)
         make_plan(&self.plan, first, self.request)
-        admit(&self.order, first, conditions.blocking)
-        for index in range(1, self.plan.transfer_count):
-            plan_transfer(&later, &self.plan, self.request, index)
-            admit(&self.order, &later, conditions.blocking)
+        for index in range(self.plan.transfer_count):
+            if index:
+                plan_transfer(&later, &self.plan, self.request, index)
+            admit(&self.order, &later if index else first, conditions.blocking)
+            if not self.has_kernels(&later if index else first):
+                return self.prepare(first, blocking)
         return 0
+
+    cdef bint has_kernels(self, const Transfer* transfer) except -1:
+        """Readies those that a transfer uses. If that fails, the job does without from then on."""
+        cdef const Step* step
+        for number in range(transfer.step_count):
+            step = &transfer.steps[number]
+            if step.action == KERNEL and not self.can_launch(step, stream_on(&self.order, step.gpu)):
+                self.lacks_kernels, self.plan.conditions.kernels = True, False
+                return False
+        return True
+
+    cdef bint can_launch(self, const Step* step, const Stream* stream) except -1:
+        if (step.dst == &self.plan.dst and not self.find_alias(step.dst, DST, stream)
+                or step.src == &self.plan.src and not self.find_alias(step.src, SRC, stream)):
+            return False
+        if not self.only_plans:
+            return kernels_are_ready(stream, self.order.capturing)
+        state = context_of(stream).kernels.state
+        self.would_load |= state in (UNTRIED, LOADING)
+        return state != FAILED
+
+    cdef bint find_alias(self, const Memory* memory, int side, const Stream* stream) except -1:
+        """Both ends must be in reach, since virtual memory grants access chunk by chunk."""
+        cdef Address low = 0, high = 0
+        cdef Runtime runtime = <Runtime>stream.runtime
+        if memory.type == DEVICE and memory.context == stream.context:
+            return True
+        span(&self.request.layout, side, &low, &high)
+        cdef Address alias = runtime.kernel_address(stream.context, low, memory.type, side == DST)
+        self.alias_offsets[side] = alias - low
+        return alias and (
+            memory.type != DEVICE or runtime.kernel_address(stream.context, high - 1, DEVICE, side == DST))
 
     cdef int run(self, Transfer* transfer) except -1:
         cdef bint blocking = self.plan.conditions.blocking
         if self.request.dst.note_write is not None:
             self.request.dst.note_write(self.request.dst.owner)
-        if self.plan.snapshot.nbytes:
-            self.snapshot = take_block(&self.plan.snapshot, &self.plan.conditions)
+        while self.plan.snapshot.nbytes and self.snapshot is None:
+            self.snapshot = take_block(&self.plan.snapshot, &self.order, &self.plan.conditions)
+            if self.snapshot is None:
+                self.prepare(transfer, blocking)
         if not blocking:  # before, since this copy cannot be done yet
             reap(False)
         try:
             for index in range(self.plan.transfer_count):
                 if index:
                     PyErr_CheckSignals()
-                    plan_transfer(transfer, &self.plan, self.request, index)
+                    self.plan_again(transfer, index)
                 while not self.take_slots(transfer):
-                    plan_transfer(transfer, &self.plan, self.request, index)
+                    self.plan_again(transfer, index)
                 self.run_transfer(transfer)
+            if self.snapshot is not None:
+                keep_blocks([self.snapshot])
             if not blocking:
                 hand_over(&self.order, self.stream, self.what_to_keep())
         finally:  # after an error or an interrupt too, since the operands may be freed next
             wait_for_own_work(&self.order)
         return reap(True) if blocking else 0
+
+    cdef int plan_again(self, Transfer* transfer, Py_ssize_t index) except -1:
+        plan_transfer(transfer, &self.plan, self.request, index)
+        return 0 if self.has_kernels(transfer) else plan_transfer(transfer, &self.plan, self.request, index)
 
     cdef object what_to_keep(self):
         cdef Operand dst = self.request.dst, src = self.request.src
@@ -167,7 +224,7 @@ cdef class Job:
             self.slots = []
         for number in range(transfer.buffer_count):
             for _ in range(transfer.buffers[number].slots):
-                block = take_block(&transfer.buffers[number], &self.plan.conditions)
+                block = take_block(&transfer.buffers[number], &self.order, &self.plan.conditions)
                 if block is None:
                     keep_blocks(self.slots)
                     return False
@@ -190,7 +247,7 @@ cdef class Job:
         finally:
             if transfer.waits:
                 wait_for_own_work(&self.order)
-                keep_blocks(self.slots)
+            keep_blocks(self.slots)
         return 0
 
     cdef int run_step(self, const Transfer* transfer, const Step* step, int64_t chunk) except -1:
@@ -206,8 +263,11 @@ cdef class Job:
             copy_on_cpu(&layout, step.bypasses_cache)
             return 0
         cdef Stream* stream = stream_on(&self.order, step.gpu)
-        if step.action != RUNTIME_COPY:
+        if not is_on_stream(step.action):
             return _make_calls(&layout, step, stream)
+        if step.action == KERNEL:
+            layout.start[DST] += self.alias_offsets[DST] if dst is None else dst.alias_offset(stream)
+            layout.start[SRC] += self.alias_offsets[SRC] if src is None else src.alias_offset(stream)
         join(&self.order, stream)
         locked = self.plan.conditions.refusals and lock_pinning(0, 0)  # Quirk.UPLOAD_WITHOUT_MEMORY_ABORTS
         try:
@@ -231,8 +291,10 @@ cdef int _make_calls(Layout* layout, const Step* step, const Stream* stream) exc
     cdef Layout rest
     cdef Boxes boxes
     cdef Box box
-    while halve_at_seam(layout, &rest, step):
+    while halve(layout, &rest, step):
         _make_calls(&rest, step, stream)
+    if step.action == KERNEL:
+        return context_of(stream).kernels.launch(stream, layout, step.lead)
     find_boxes(&boxes, layout, step)
     for index in range(boxes.count):
         if index:

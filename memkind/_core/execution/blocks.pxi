@@ -25,6 +25,7 @@ cdef class Block:
     cdef bint is_mapped
     cdef Stream* user  # the last, while a transfer has it
     cdef Event last_use
+    cdef Stream lent_to  # while it is idle, but `last_use` may be to come
 
     def __dealloc__(self):
         global _staging_bytes
@@ -64,6 +65,12 @@ cdef class Block:
             self.origin, self.identity = origin, runtime.allocation_id(self.address)
         return status
 
+    cdef int obtain_pinned(self) except -1:
+        if not self.runtime.needs.allocates_staging:
+            self.map()
+            mman.madvise(<void*>self.address, self.nbytes, mman.MADV_DONTFORK)
+        return self.obtain(REGISTRATION if self.is_mapped else HOST_ALLOCATION)
+
     cdef int give_up(self) except -1:
         """Undoes `obtain`, unless a reset has. Returns the status."""
         cdef Visit visit
@@ -71,6 +78,8 @@ cdef class Block:
         cdef Origin origin = self.origin
         if not self.is_alive():
             return 0
+        if self.last_use is not None:
+            self.last_use.poll(False)
         runtime.enter(&visit, self.context, True)
         with nogil:
             if origin == DEVICE_ALLOCATION:
@@ -82,13 +91,21 @@ cdef class Block:
         self.origin = origin if status else NOT_THE_RUNTIMES
         return runtime.leave(&visit, status)
 
+    cdef Address alias_offset(self, const Stream* stream) except? -1:
+        """From its address to the one that a kernel on the stream uses."""
+        if self.origin != REGISTRATION:
+            return 0
+        if alias := self.runtime.kernel_address(stream.context, self.address, PINNED, True):
+            return alias - self.address
+        raise KernelError(f"GPU {stream.device} cannot reach pinned memory")
+
     cdef int note_user(self, Stream* stream, bint others_follow) except -1:
         """If no other block's work follows, the stream itself marks the use, which spares an event."""
         self.user, self.last_use = stream, record(stream) if others_follow else None
         return 0
 
     cdef int wait_for_user(self) except -1:
-        if self.last_use is not None:
+        if self.user and self.last_use is not None:
             return self.last_use.wait()
         return wait(self.user) if self.user and self.user.is_busy else 0
 
@@ -99,7 +116,7 @@ cdef Block _new_block(Runtime runtime, Handle context, int64_t nbytes):
     return block
 
 
-cdef Block take_block(const Buffer* buffer, Conditions* conditions):
+cdef Block take_block(const Buffer* buffer, Order* order, Conditions* conditions):
     """A block for one slot of a buffer; or None, with the reason added to `conditions`."""
     global _staging_bytes
     cdef Block block
@@ -109,7 +126,7 @@ cdef Block take_block(const Buffer* buffer, Conditions* conditions):
         return block
     cdef Runtime runtime = <Runtime>buffer.memory.runtime
     cdef Handle context = runtime.context_of(buffer.memory.device, buffer.memory.context)
-    block = _take_idle(&buffer.memory, buffer.nbytes, context)
+    block = _take_idle(buffer, context, stream_on(order, &buffer.memory))
     if block is not None:
         return block
     usual_bytes = 0 if conditions.refusals else tuning.block_bytes()
@@ -123,10 +140,7 @@ cdef Block take_block(const Buffer* buffer, Conditions* conditions):
         return None
     block.budgeted = block.nbytes
     _staging_bytes += block.nbytes
-    if not runtime.needs.allocates_staging:
-        block.map()
-        mman.madvise(<void*>block.address, block.nbytes, mman.MADV_DONTFORK)
-    status = block.obtain(REGISTRATION if block.is_mapped else HOST_ALLOCATION)
+    status = block.obtain_pinned()
     if conditions.refusals + conditions.over_budget and runtime.needs.pinned_staging:
         entry = <void*>runtime.api.host_register if block.is_mapped else <void*>runtime.api.host_allocate
         runtime.check(status, entry)
@@ -134,7 +148,25 @@ cdef Block take_block(const Buffer* buffer, Conditions* conditions):
     return None if status else block
 
 
-cdef Block _take_idle(const Memory* wanted, int64_t nbytes, Handle context):
+cdef Block _take_idle(const Buffer* buffer, Handle context, Stream* stream):
+    """A block that a copy in flight uses serves only its stream, or one stream would wait for another."""
+    cdef Block block
+    cdef list busy = []
+    cdef int64_t generation = _pool_generation
+    while (block := _pop_idle(&buffer.memory, buffer.nbytes, context)) is not None:
+        if block.last_use is not None and is_same_stream(&block.lent_to, stream):
+            block.last_use.hold_back(stream)  # since a new stream can have a destroyed one's handle
+            stream.is_busy = True
+        elif block.last_use is not None and block.last_use.status() == NOT_READY:
+            busy.append(block)
+            continue
+        break
+    if generation == _pool_generation:
+        _idle_blocks.extend(busy)
+    return block
+
+
+cdef Block _pop_idle(const Memory* wanted, int64_t nbytes, Handle context):
     """GPUs share their pinned blocks, unless `same_gpu_only`. Blocks that a reset took are dropped."""
     cdef Block block
     cdef Py_ssize_t index
@@ -151,12 +183,18 @@ cdef Block _take_idle(const Memory* wanted, int64_t nbytes, Handle context):
 
 
 cdef int keep_blocks(list blocks) except -1:
-    """Takes them from the list. Call only when no GPU uses them any more."""
+    """Takes them from the list. One that a stream is still to use is marked with an event."""
     cdef Block block
     while blocks:
-        block = blocks.pop()
-        block.user, block.last_use = NULL, None
-        if block.origin != NOT_THE_RUNTIMES and block.generation == _pool_generation:
+        block = blocks[-1]
+        if block.user and block.user.is_busy:
+            block.lent_to, block.last_use = block.user[0], record(block.user)
+        elif block.user:
+            block.last_use = None
+        block.user = NULL
+        del blocks[-1]
+        if (block.origin != NOT_THE_RUNTIMES and block.generation == _pool_generation
+                and block.nbytes <= tuning.block_bytes()):
             _idle_blocks.append(block)
     return 0
 

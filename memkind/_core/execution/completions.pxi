@@ -44,7 +44,7 @@ cdef Completion _open_completion(const Stream* stream):
     for completion in reversed(_queue):
         if completion.stage != OPEN:
             break
-        if is_same_stream(&completion.stream, stream) and completion.event.pool.is_alive():
+        if is_same_stream(&completion.stream, stream) and completion.event.context.is_alive():
             return completion
     return None
 
@@ -82,7 +82,7 @@ cdef int wait_for_copies() except -1:
             completion.stage = max(completion.stage, CLOSED)
             status = completion.event.poll(True)
             completion.stage = DONE
-            runtime = completion.event.pool.runtime
+            runtime = completion.event.context.runtime
             runtime.check(status, runtime.api.event_synchronize)
     finally:
         _drop_done()

@@ -88,7 +88,7 @@ cdef int admit(Order* order, const Transfer* transfer, bint blocking) except -1:
     if order.capturing:
         if blocking:
             raise UncapturableError(GRAPHS_CANNOT_WAIT)
-        if transfer.waits:
+        if transfer.waits or transfer.borrows:
             from_hsa = transfer.dst.from_hsa or transfer.src.from_hsa
             why = "it involves HSA memory" if from_hsa else transfer.reason.decode()
             raise UncapturableError(
@@ -112,9 +112,9 @@ cdef int _require_on_gpu_of(const Stream* captured, const Memory* memory) except
 
 
 cdef int wait_for_earlier_work(Order* order) except -1:
-    for index in range(order.count):
-        wait(&order.streams[index])
     for index in range(order.total):
+        if index < order.count or order.streams[index].is_busy:
+            wait(&order.streams[index])
         order.streams[index].is_joined = True
     return 0
 

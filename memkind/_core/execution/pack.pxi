@@ -174,7 +174,11 @@ cdef void _copy_tiles(char* dst, const char* src, int64_t width, Axis inner, Axi
 
 cdef void _copy_plane(char* dst, const char* src, int64_t width, Axis inner, Axis outer) noexcept nogil:
     """Each branch passes constants, so that the compiler makes a loop of plain moves for it."""
-    if width == 1:
+    if width == 1 and inner.stride[DST] == 1 and inner.stride[SRC] == 2:  # these two become vector code
+        _gather_bytes(dst, src, 2, inner.length, outer)
+    elif width == 1 and inner.stride[DST] == 1 and inner.stride[SRC] == 4:
+        _gather_bytes(dst, src, 4, inner.length, outer)
+    elif width == 1:
         _copy_rows(dst, src, 1, 1, inner, outer)
     elif width == 2:
         _copy_rows(dst, src, 2, 2, inner, outer)
@@ -192,6 +196,16 @@ cdef void _copy_plane(char* dst, const char* src, int64_t width, Axis inner, Axi
         _copy_rows(dst, src, width, 16, inner, outer)
     else:
         _copy_rows(dst, src, width, width, inner, outer)
+
+
+cdef inline void _gather_bytes(char* dst, const char* src, int64_t step, int64_t length,
+                               Axis outer) noexcept nogil:
+    cdef int64_t _row, column
+    for _row in range(outer.length):
+        for column in range(length):
+            dst[column] = src[column * step]
+        dst += outer.stride[DST]
+        src += outer.stride[SRC]
 
 
 cdef inline void _copy_rows(char* dst, const char* src, int64_t width, int64_t move, Axis inner,

@@ -14,7 +14,7 @@ cdef struct Stream:  # one call's use of a stream
     bint is_busy  # the call has put work on it since it last waited
     bint is_joined  # it follows the earlier work on the call's other streams
 
-cdef list _event_pools = []  # replaced or appended to, so it can be walked while that happens
+cdef list _contexts = []  # replaced or appended to, so it can be walked while that happens
 
 
 cdef int default_stream(Stream* stream, Handle handle, Runtime runtime, int device, Handle context) except -1:
@@ -82,94 +82,98 @@ cdef int wait(Stream* stream) except -1:
 
 cdef int follow(const Stream* stream, Stream* other) except -1:
     """Makes later work on `stream` wait for what is now on `other`."""
-    cdef Visit visit
-    cdef Runtime runtime = <Runtime>stream.runtime
-    if other.runtime != stream.runtime:
-        return wait(other)
-    cdef Event event = record(other)
-    runtime.enter(&visit, stream.context, True)
-    with nogil:
-        status = runtime.api.stream_wait_event(stream.handle, event.handle, 0)
-    return runtime.check(runtime.leave(&visit, status), runtime.api.stream_wait_event)
+    return record(other).hold_back(stream) if other.runtime == stream.runtime else wait(other)
 
 
 cdef Event record(const Stream* stream):
     cdef Visit visit
     cdef Runtime runtime = <Runtime>stream.runtime
-    cdef EventPool events = _event_pool(stream)
+    cdef Context context = context_of(stream)
     cdef Event event = Event.__new__(Event)
-    if events.spares:
-        event.handle = events.spares.pop()
+    if context.spare_events:
+        event.handle = context.spare_events.pop()
     else:
-        runtime.enter(&visit, events.maker, False)
+        runtime.enter(&visit, context.maker, False)
         status = runtime.api.event_create(&event.handle, runtime.needs.event_flags)
         runtime.check(runtime.leave(&visit, status), runtime.api.event_create)
-    event.pool = events
+    event.context = context
     event.move_to(stream)
     return event
 
 
 @cython.final
 @cython.no_gc
-cdef class EventPool:
-    """The events of one context, which are used again and again.
+cdef class Context:
+    """What memkind keeps in one context: its kernels, and events that are used again and again.
 
-    CUDA's end with their context, unannounced. So does `witness`, an allocation that is safe to ask about.
+    On CUDA they end with their context, unannounced. So does `witness`, which is safe to ask about.
     """
 
     cdef Runtime runtime
-    cdef Handle context, maker
+    cdef Handle handle, maker
     cdef Block witness
-    cdef list spares
+    cdef list spare_events
+    cdef Kernels kernels
 
     cdef bint is_alive(self) noexcept:
         return not self.runtime.is_inherited() if self.witness is None else self.witness.is_alive()
 
 
-cdef EventPool _event_pool(const Stream* stream):
-    global _event_pools
+cdef Context context_of(const Stream* stream):
+    global _contexts
     cdef Memory memory
-    cdef EventPool events
+    cdef Context context
     cdef Runtime runtime = <Runtime>stream.runtime
-    for events in _event_pools:
-        if events.context == stream.context and events.runtime is runtime and events.is_alive():
-            return events
-    events = EventPool.__new__(EventPool)
-    events.runtime, events.context, events.maker, events.spares = runtime, stream.context, stream.context, []
+    for context in _contexts:
+        if context.handle == stream.context and context.runtime is runtime and context.is_alive():
+            return context
+    context = Context.__new__(Context)
+    context.runtime, context.spare_events, context.kernels = runtime, [], Kernels.__new__(Kernels)
+    context.handle = context.maker = stream.context
     if runtime.needs.contexts_own_events:
-        events.witness = _new_block(runtime, stream.context, 1)
-        runtime.check(events.witness.obtain(HOST_ALLOCATION), runtime.api.host_allocate)
-        locate(&memory, events.witness.address, False)
-        events.witness.context = events.maker = memory.context  # for a green context, its primary one
-    _event_pools = [other for other in _event_pools if (<EventPool>other).is_alive()]
-    _event_pools.append(events)
-    return events
+        context.witness = _new_block(runtime, stream.context, 1)
+        runtime.check(context.witness.obtain(HOST_ALLOCATION), runtime.api.host_allocate)
+        locate(&memory, context.witness.address, False)
+        context.witness.context = context.maker = memory.context  # for a green context, its primary one
+    _contexts = [other for other in _contexts if (<Context>other).is_alive()]
+    _contexts.append(context)
+    return context
 
 
 @cython.final
 @cython.no_gc
 @cython.freelist(8)
 cdef class Event:
-    """A point on a stream. The handle goes back to its pool with this object."""
+    """A point on a stream. The handle goes back to its context with this object."""
 
-    cdef EventPool pool
+    cdef Context context
     cdef Handle handle
 
     def __dealloc__(self):
-        if self.pool is not None:
-            self.pool.spares.append(self.handle)
+        if self.context is not None:
+            self.context.spare_events.append(self.handle)
 
     cdef int move_to(self, const Stream* stream) except -1:
         cdef Visit visit
-        cdef Runtime runtime = self.pool.runtime
+        cdef Runtime runtime = self.context.runtime
         runtime.enter(&visit, stream.context, False)
         with nogil:
             status = runtime.api.event_record(self.handle, stream.handle)
         return runtime.check(runtime.leave(&visit, status), runtime.api.event_record)
 
+    cdef int hold_back(self, const Stream* stream) except -1:
+        """Makes later work on the stream wait for this."""
+        cdef Visit visit
+        cdef Runtime runtime = self.context.runtime
+        runtime.enter(&visit, stream.context, True)
+        with nogil:
+            status = runtime.api.stream_wait_event(stream.handle, self.handle, 0)
+        return runtime.check(runtime.leave(&visit, status), runtime.api.stream_wait_event)
+
     cdef int status(self) except -1:
         """0, NOT_READY or a failure. Work that ended with its context counts as done."""
-        return self.pool.runtime.event_status(self.pool.maker, self.handle) if self.pool.is_alive() else 0
+        cdef Context context = self.context
+        return context.runtime.event_status(context.maker, self.handle) if context.is_alive() else 0
 
     cdef int poll(self, bint interruptible) except -1:
         """Waits, even if the stream has since been destroyed or is being captured. Returns the status."""
@@ -188,8 +192,8 @@ cdef class Event:
     cdef int wait(self) except -1:
         """For use while the stream is in hand."""
         cdef Visit visit
-        cdef Runtime runtime = self.pool.runtime
-        runtime.enter(&visit, self.pool.maker, True)
+        cdef Runtime runtime = self.context.runtime
+        runtime.enter(&visit, self.context.maker, True)
         with nogil:
             status = runtime.api.event_synchronize(self.handle)
         if runtime.leave(&visit, status) == CAPTURE_UNSUPPORTED:

@@ -5,12 +5,45 @@ from memkind._core.operands cimport Axis, Layout, Request
 from memkind._core.runtimes cimport Box, Memory
 
 
+cdef extern from "arguments.h" nogil:
+    enum:
+        KERNEL_LANES, KERNEL_BATCH, KERNEL_BATCH_BYTES, TILE_BYTES, TILE_WORD
+
+    ctypedef struct Divisor:
+        unsigned magic, shift
+
+    ctypedef struct KernelAxis:
+        long long[2] jump
+        Divisor inner_length
+
+    ctypedef struct TileAxis:
+        long long[2] stride
+        unsigned length, place_step, tiles, last_start
+        Divisor by_tiles
+
+    ctypedef struct TileWalk:
+        unsigned length, runs, along_runs
+        Divisor by_length
+
+    ctypedef struct KernelArguments:
+        long long[2] start
+        unsigned items, axis_count
+        TileAxis[2] tile
+        TileWalk[2] walk
+        KernelAxis* axes
+
+cdef enum:  # the first kernel of each family, whose items double from 1 byte; and how many there are
+    ITEMS = 0
+    TILES = 5
+    TILES_IN_WORDS = 10
+    KERNELS = 12
+
 cdef enum:
     MOST_BUFFERS = 4  # down through scratch and pinned memory, and up again
     MOST_STEPS = 8  # the five copies between those, and their waits
 
-cdef enum Action:
-    RUNTIME_COPY, HSA_COPY, CPU_COPY, WAIT
+cdef enum Action:  # the first two go on a stream
+    RUNTIME_COPY, KERNEL, HSA_COPY, CPU_COPY, WAIT
 
 cdef struct Chunks:  # cuts along `axis` (-1 is the width), and at every step of the outer ones
     int axis
@@ -22,8 +55,13 @@ cdef struct Boxes:  # a layout as `count` runtime calls
     Axis rows, slices
     Layout rest
 
+cdef struct Launch:
+    int kernel
+    int64_t groups, word  # the latter is the size of each access
+    KernelArguments arguments
+
 cdef struct Conditions:
-    bint blocking, capturing, peers
+    bint blocking, capturing, peers, kernels
     void* stream_runtime  # of the stream that orders the copy
     int stream_device
     int over_budget, refusals  # how often the executor could not have a pinned block, and why
@@ -41,7 +79,7 @@ cdef struct Step:  # a copy of one chunk; or a WAIT for the GPU that last used t
     const Memory* src
     const Memory* gpu  # memory of the GPU that runs it; null for that of the copy's stream
     int lag  # how many chunks it stays behind the first step, so that the two work at once
-    int kind
+    int kind, lead  # a kernel follows the order of the side `lead`
     bint always_pitched, always_linear, bypasses_cache
     int64_t slow_odd_rows
 
@@ -51,8 +89,9 @@ cdef struct Transfer:  # a layout, and the steps that are repeated for each of i
     const char* route
     const char* reason
     int step_count, buffer_count, lag
-    bint overlapping, backwards
-    bint waits  # it uses a buffer or the CPU, so it must be done before the call goes on
+    bint overlapping, backwards, may_use_kernels
+    bint borrows  # it uses memory of memkind's, which a graph could not keep
+    bint waits  # it must be done before the call goes on
     bint waits_first  # it would not wait for the streams' earlier work by itself
     Chunks chunks
     Step[MOST_STEPS] steps
@@ -70,6 +109,9 @@ cdef struct Plan:
 @cython.final
 cdef class Tuning:
     cdef public int64_t threads, staging_bytes
+    cdef public bint kernels
+    cdef public int64_t kernel_rows, kernel_bytes, most_launch_bytes
+    cdef public int64_t bytes_per_link_call, awaited_link_bytes, reordered_rows
     cdef public int64_t narrow_row_bytes, many_narrow_rows, sparse_pitch, few_rows
     cdef public int64_t scratch_rows, wide_row_bytes, many_odd_rows
     cdef public int64_t few_calls, bytes_per_call, most_captured_calls, most_rows
@@ -79,14 +121,19 @@ cdef class Tuning:
     cdef int64_t block_bytes(self) noexcept
 
 
+cdef inline bint is_on_stream(Action action) noexcept:
+    return action <= KERNEL
+
+
 cdef Tuning tuning
 
 cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1
 cdef int plan_transfer(Transfer* transfer, const Plan* plan, Request request, Py_ssize_t index) except -1
-cdef object describe(const Plan* plan, Request request)
+cdef object describe(const Plan* plan, Request request, bint waits)
 cdef void step_layout(Layout* layout, const Transfer* transfer, const Step* step, int64_t chunk) noexcept
-cdef bint halve_at_seam(Layout* first, Layout* second, const Step* step) except -1
+cdef bint halve(Layout* first, Layout* second, const Step* step) except -1
 cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexcept
 cdef void box_at(Box* box, const Boxes* boxes, int64_t index) noexcept
+cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept
 cdef void assign(Layout* target, const Layout* layout) noexcept nogil
 cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexcept nogil

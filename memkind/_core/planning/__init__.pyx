@@ -6,16 +6,23 @@ of its chunks. The steps carry a chunk from the source to the destination, direc
 """
 
 cimport cython
+from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 from posix.unistd cimport _SC_PAGESIZE, sysconf
 
 from memkind._core.operands cimport DST, MOST_AXES, SRC, payload, span
 from memkind._core.runtimes cimport (
-    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, PAGEABLE, PINNED, TO_DEVICE, Address, kind_between)
+    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, MANAGED, PAGEABLE, PINNED, TO_DEVICE, Address,
+    kind_between)
+
+cdef extern from * nogil:
+    int leading_zeros "__builtin_clzll"(int64_t)
+    int trailing_zeros "__builtin_ctzll"(int64_t)
 
 cdef object bisect_right, InvalidCopyError
 
+import os
 from bisect import bisect_right
 
 from memkind._core import model
@@ -25,7 +32,9 @@ include "tuning.pxi"
 include "layout.pxi"
 include "overlap.pxi"
 include "boxes.pxi"
+include "launches.pxi"
 include "steps.pxi"
+include "shapes.pxi"
 include "routes.pxi"
 
 
@@ -38,7 +47,7 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
         raise InvalidCopyError(
             f"dst, of shape {request.dst.shape()}, has elements that share bytes; pass one whose strides "
             "keep them apart")
-    plan.overlapping = sides_overlap(layout)
+    plan.overlapping, plan.snapshot.nbytes = sides_overlap(layout), 0
     plan.transfer_count = 1 if request.fields is None else len(request.fields)
     if request.fields is None and not (
             plan.overlapping and not is_shift(layout) and payload(layout) > tuning.block_bytes()):
@@ -46,6 +55,8 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
     if plan.overlapping:
         plan.snapshot.nbytes, plan.overlapping = make_dense(layout, DST, &request.layout, SRC), False
         plan.transfer_count += 1
+        on_gpu = _allows_kernels(&plan.dst, &plan.src, &plan.conditions) and not plan.conditions.no_scratch
+        _place(&plan.snapshot.memory, DEVICE if on_gpu and plan.src.type == DEVICE else PAGEABLE, &plan.src)
     return plan_transfer(first, plan, request, 0)
 
 
@@ -69,10 +80,12 @@ cdef int plan_transfer(Transfer* transfer, const Plan* plan, Request request, Py
     _choose_route(transfer, dst, src, plan.overlapping, &plan.conditions)
     if plan.snapshot.nbytes:
         transfer.route, transfer.reason = "relayed", OVERLAP
+        transfer.borrows = True
+        transfer.waits |= plan.snapshot.nbytes > tuning.block_bytes()  # so that it is freed at once
     return 0
 
 
-cdef object describe(const Plan* plan, Request request):
+cdef object describe(const Plan* plan, Request request, bint waits):
     """The public account of a plan."""
     cdef Transfer transfer
     cdef Layout layout
@@ -80,15 +93,16 @@ cdef object describe(const Plan* plan, Request request):
     cdef Py_ssize_t index
     for index in reversed(range(plan.transfer_count)):
         plan_transfer(&transfer, plan, request, index)
+        waits |= transfer.waits
         for step in transfer.steps[:transfer.step_count]:
-            if step.action in (RUNTIME_COPY, HSA_COPY):
+            if step.action in (RUNTIME_COPY, KERNEL, HSA_COPY):
                 for chunk in range(transfer.chunks.count):
                     step_layout(&layout, &transfer, &step, chunk)
                     calls += count_calls(&layout, &step)
     route, gpu = transfer.route.decode(), transfer.steps[0].gpu
-    if route in ("linear", "pitched"):
+    if route in ("linear", "pitched", "kernel"):
         device = gpu.device if gpu else plan.conditions.stream_device
     else:
         device = plan.src.device if plan.src.gpu_only else plan.dst.device if plan.dst.gpu_only else None
     kind = model.MemcpyKind(kind_between(plan.dst.type, plan.src.type))
-    return model.Plan(kind, route, device, calls, transfer.reason.decode())
+    return model.Plan(kind, route, device, calls, transfer.reason.decode(), waits)

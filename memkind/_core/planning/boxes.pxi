@@ -8,13 +8,20 @@ cdef int64_t count_calls(const Layout* layout, const Step* step) except -1:
     cdef Layout first, second
     cdef Boxes boxes
     assign(&first, layout)
-    if halve_at_seam(&first, &second, step):
+    if halve(&first, &second, step):
         return count_calls(&first, step) + count_calls(&second, step)
+    if step.action == KERNEL:
+        return 1
     find_boxes(&boxes, layout, step)
     return boxes.count
 
 
-cdef bint halve_at_seam(Layout* first, Layout* second, const Step* step) except -1:
+cdef bint halve(Layout* first, Layout* second, const Step* step) except -1:
+    """If the step cannot copy `first` in one piece, moves a part of it to `second`."""
+    return _halve_if_large(first, second) if step.action == KERNEL else _halve_at_seam(first, second, step)
+
+
+cdef bint _halve_at_seam(Layout* first, Layout* second, const Step* step) except -1:
     """If `first` crosses a seam, moves a part of it to `second`: Quirk.VMM_CHUNK_BOUNDS.
 
     Repeated, this halves a layout down to the row with the seam, and then cuts that row.
@@ -25,14 +32,12 @@ cdef bint halve_at_seam(Layout* first, Layout* second, const Step* step) except 
         side, seam = SRC, _crossed_seam(first, SRC, <list>step.src.seams)
     if not seam:
         return False
-    cdef int64_t reach, most = 0, length = first.width, kept = seam - first.start[side]
+    cdef int64_t reach, most = 0, kept = seam - first.start[side]
     for axis in range(first.ndim):
         reach = llabs(first.axes[axis].stride[side]) * (first.axes[axis].length - 1)
         if reach > most:
-            widest, most, length, kept = axis, reach, first.axes[axis].length, first.axes[axis].length // 2
-    assign(second, first)
-    narrow(first, widest, 0, kept)
-    narrow(second, widest, kept, length)
+            widest, most, kept = axis, reach, first.axes[axis].length // 2
+    _split(first, second, widest, kept)
     return True
 
 

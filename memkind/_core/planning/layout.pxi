@@ -48,12 +48,29 @@ cdef bint is_nested(const Layout* layout, int side) noexcept nogil:
     return True
 
 
+cdef bint _is_dense(const Layout* layout, int side) noexcept:
+    """Whether a side is one run of bytes, in the order of the axes."""
+    cdef int64_t nbytes = layout.width
+    for axis in range(layout.ndim):
+        if layout.axes[axis].stride[side] != nbytes:
+            return False
+        nbytes *= layout.axes[axis].length
+    return True
+
+
 cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexcept nogil:
     """Keeps at most `length` steps of an axis (-1 is the width), from `first` on."""
     cdef int64_t* whole = &layout.width if axis < 0 else &layout.axes[axis].length
     for side in range(2):
         layout.start[side] += first * (1 if axis < 0 else layout.axes[axis].stride[side])
     whole[0] = min(length, whole[0] - first)
+
+
+cdef void _split(Layout* first, Layout* second, int axis, int64_t kept) noexcept:
+    """Moves all but the first `kept` steps of an axis to `second`."""
+    assign(second, first)
+    narrow(first, axis, 0, kept)
+    narrow(second, axis, kept, INT64_MAX)
 
 
 cdef Chunks cut(const Layout* layout, int64_t most_bytes) noexcept nogil:
@@ -103,6 +120,13 @@ cdef int64_t make_dense(Layout* target, int side, const Layout* layout, int orde
             target.start[side] += step * (layout.axes[axis].length - 1)
         target.axes[axis].stride[side] = -step if stride < 0 else step
     return nbytes
+
+
+cdef inline int64_t _rows(const Layout* layout) noexcept:
+    cdef int64_t rows = 1
+    for axis in range(layout.ndim):
+        rows *= layout.axes[axis].length
+    return rows
 
 
 cdef inline int64_t parts(int64_t length, int64_t most) noexcept nogil:

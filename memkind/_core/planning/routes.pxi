@@ -16,19 +16,25 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
     transfer.step_count = transfer.buffer_count = transfer.lag = 0
     transfer.overlapping = overlapping
     transfer.backwards = overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
+    transfer.may_use_kernels = _allows_kernels(dst, src, conditions)
     if dst.gpu_only and src.gpu_only:
         _between_gpus(transfer, conditions)
     elif dst.gpu_only or src.gpu_only:
         _across_the_link(transfer, DST if dst.gpu_only else SRC, conditions)
     else:
         _on_the_host(transfer, conditions)
-    transfer.waits_first = transfer.steps[0].action != RUNTIME_COPY or dst.from_hsa or src.from_hsa
-    transfer.waits = transfer.waits_first or transfer.buffer_count
+    transfer.waits_first = not is_on_stream(transfer.steps[0].action) or dst.from_hsa or src.from_hsa
+    transfer.borrows = transfer.buffer_count
+    transfer.waits = transfer.waits_first or transfer.borrows and conditions.blocking
+    for number in range(transfer.step_count):
+        transfer.waits |= not is_on_stream(transfer.steps[number].action)
     return 0
 
 
-cdef inline int _go_directly(Transfer* transfer, Step step, const char* reason) noexcept:
+cdef inline int _go_directly(Transfer* transfer, Step step, const char* reason) except -1:
     transfer.route, transfer.reason = b"pitched" if transfer.layout.ndim else b"linear", reason
+    if _prefer_kernel(transfer, &step):
+        transfer.route, transfer.reason = "kernel", "a kernel copies this layout better than the runtime"
     return _append(transfer, step)
 
 
@@ -93,11 +99,11 @@ cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except 
     return _add_copy(transfer, _gpu_copy(dst, _reached(transfer), dst if scatters else src))
 
 
-cdef int _relay_through_host(Transfer* transfer, const char* reason, const Conditions* conditions) noexcept:
+cdef int _relay_through_host(Transfer* transfer, const char* reason, const Conditions* conditions) except -1:
     """Between its two buffers the CPU can reorder a chunk, and pass it from one runtime to another."""
     _go_in_chunks(transfer, "relayed", reason, DST)
-    _download(transfer, conditions)
-    return _upload(transfer, conditions)
+    _download(transfer, SRC, conditions)
+    return _upload(transfer, DST, conditions)
 
 
 cdef int _across_the_link(Transfer* transfer, int side, const Conditions* conditions) except -1:
@@ -105,49 +111,66 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
     gpu, host = transfer.dst if side == DST else transfer.src, transfer.src if side == DST else transfer.dst
     cdef Step step = _gpu_copy(transfer.dst, transfer.src, gpu)
     cdef const char* reason = NULL
+    cdef bint is_misrouted = gpu.same_gpu_only and host.device != gpu.device
+    if conditions.blocking or host.type == PAGEABLE:
+        transfer.may_use_kernels &= payload(&transfer.layout) >= tuning.awaited_link_bytes
     if host.type == PAGEABLE:  # as quickly as the runtime would, and without Quirk.PAGEABLE_SPAN_PINNED
         reason = "pageable memory is packed into pinned buffers"
     elif gpu.from_hsa:
         reason = HSA_MEMORY
     elif not _is_tracked(host, gpu.runtime):
         reason = "the host side is not wholly known to the GPU's runtime"
-    elif gpu.same_gpu_only and host.device != gpu.device:
+    elif is_misrouted and not transfer.may_use_kernels:
         reason = "HIP would copy virtual memory on the GPU that the host side was allocated under"
+    elif is_misrouted:
+        step.action = KERNEL
     elif _takes_too_many_calls(transfer, &step, conditions):
         reason = MANY_CALLS
     elif conditions.capturing or conditions.refusals or conditions.no_scratch:
         pass  # slow shapes are still right, and need neither memory nor a wait
-    elif conditions.blocking and _has_slow_pitch(&transfer.layout, &step):  # else interleaved, without a wait
+    elif conditions.blocking and not transfer.may_use_kernels and _has_slow_pitch(&transfer.layout, &step):
         reason = "this release makes one transfer a row when a pitch is no multiple of 4"
-    elif host.type == PINNED and _repays_packing(&transfer.layout, side):
+    elif _prefer_kernel(transfer, &step) and _wastes_the_link(&transfer.layout, step.lead):
+        _go_in_chunks(transfer, "kernel", "the bytes cross dense, and a kernel reorders them", step.lead)
+        return _cross_through_scratch(transfer, step, step.lead)
+    elif host.type == PINNED and _repays_packing(transfer, side, conditions):
         reason = "narrow rows cross the link slowly"
     if not reason:
         return _go_directly(transfer, step, "the runtime copies this layout well")
-    _go_in_chunks(transfer, "staged", reason, side)
+    cdef int order = 1 - side if _gpu_reorders(transfer, side, conditions) else side
+    _go_in_chunks(transfer, "staged", reason, order)
     if side == DST:
-        return _upload(transfer, conditions)
-    _download(transfer, conditions)
+        return _upload(transfer, order, conditions)
+    _download(transfer, order, conditions)
     return _add_copy(transfer, _cpu_copy(host, _reached(transfer)))
 
 
-cdef int _upload(Transfer* transfer, const Conditions* conditions) noexcept:
-    """Adds the steps from the host to the destination's GPU."""
+cdef int _upload(Transfer* transfer, int order, const Conditions* conditions) except -1:
+    """Adds the steps from the host to the destination's GPU. Its buffers follow the side `order`."""
     gpu = transfer.dst
-    cdef Step pack = _cpu_copy(_add_host_buffer(transfer, gpu, DST, conditions), _reached(transfer))
+    cdef Step pack = _cpu_copy(_add_host_buffer(transfer, gpu, order, conditions), _reached(transfer))
     pack.bypasses_cache = True  # only the GPU will read the buffer
     _add_copy(transfer, pack)
-    if _repays_scratch(transfer, _gpu_copy(gpu, pack.dst, gpu), conditions):
-        _add_copy(transfer, _gpu_copy(_add_buffer(transfer, DEVICE, gpu, DST, 1), pack.dst, gpu))
-    return _add_copy(transfer, _gpu_copy(gpu, _reached(transfer), gpu))
+    return _cross(transfer, _gpu_copy(gpu, pack.dst, gpu), order, conditions)
 
 
-cdef int _download(Transfer* transfer, const Conditions* conditions) noexcept:
+cdef int _download(Transfer* transfer, int order, const Conditions* conditions) except -1:
     """Adds the steps from the source's GPU to a buffer on the host."""
     gpu = transfer.src
-    buffer = _add_host_buffer(transfer, gpu, SRC, conditions)
-    if _repays_scratch(transfer, _gpu_copy(buffer, gpu, gpu), conditions):
-        _add_copy(transfer, _gpu_copy(_add_buffer(transfer, DEVICE, gpu, SRC, 1), gpu, gpu))
-    return _add_copy(transfer, _gpu_copy(buffer, _reached(transfer), gpu))
+    buffer = _add_host_buffer(transfer, gpu, order, conditions)
+    return _cross(transfer, _gpu_copy(buffer, gpu, gpu), order, conditions)
+
+
+cdef int _cross(Transfer* transfer, Step link, int order, const Conditions* conditions) except -1:
+    if _repays_scratch(transfer, &link, conditions):
+        return _cross_through_scratch(transfer, link, order)
+    return _add_copy(transfer, link)
+
+
+cdef int _cross_through_scratch(Transfer* transfer, Step link, int order) except -1:
+    scratch = _add_buffer(transfer, DEVICE, link.gpu, order, 1)
+    _add_copy(transfer, _gpu_copy(scratch, link.src, link.gpu))
+    return _add_copy(transfer, _gpu_copy(link.dst, scratch, link.gpu))
 
 
 cdef const Memory* _add_host_buffer(Transfer* transfer, const Memory* gpu, int order,
@@ -157,78 +180,14 @@ cdef const Memory* _add_host_buffer(Transfer* transfer, const Memory* gpu, int o
     return _add_buffer(transfer, PAGEABLE if misses > 1 else PINNED, gpu, order, 1 if misses else RING)
 
 
-cdef bint _repays_scratch(const Transfer* transfer, Step link, const Conditions* conditions) noexcept:
-    """Whether a chunk should cross the link dense, and be scattered or gathered on the GPU."""
-    cdef Layout layout
-    if conditions.no_scratch or link.gpu.from_hsa and link.gpu.needs.copies_hsa_memory_itself:
-        return False
-    step_layout(&layout, transfer, &link, 0)
-    return link.action == HSA_COPY or layout.ndim and (
-        link.always_linear or _has_slow_pitch(&layout, &link)
-        or link.kind == TO_DEVICE and _has_subword_rows(&layout)
-        or layout.width <= tuning.wide_row_bytes and _rows(&layout) >= tuning.scratch_rows)
-
-
 cdef inline bint _is_tracked(const Memory* memory, void* runtime) noexcept:
     return memory.type != PAGEABLE and not memory.cpu_only and memory.runtime == runtime
 
 
-cdef inline int64_t _rows(const Layout* layout) noexcept:
-    cdef int64_t rows = 1
-    for axis in range(layout.ndim):
-        rows *= layout.axes[axis].length
-    return rows
+cdef inline bint _allows_kernels(const Memory* dst, const Memory* src, const Conditions* conditions) noexcept:
+    return conditions.kernels and _admits_kernels(dst) and _admits_kernels(src)
 
 
-cdef inline bint _has_subword_rows(const Layout* layout) noexcept:
-    """Uploaded, these are ten times slower again than narrow rows."""
-    return layout.width < 4 and _rows(layout) > tuning.few_rows
-
-
-cdef bint _repays_packing(const Layout* layout, int side) noexcept:
-    return layout.ndim and (
-        side == DST and _has_subword_rows(layout)
-        or layout.width <= tuning.narrow_row_bytes and _rows(layout) >= tuning.many_narrow_rows
-        and layout.axes[0].stride[1 - side] < tuning.sparse_pitch)
-
-
-cdef bint _has_slow_pitch(const Layout* layout, const Step* step) noexcept:
-    if tuning.many_odd_rows < _rows(layout) <= step.slow_odd_rows and layout.width < tuning.bytes_per_call:
-        for axis in range(layout.ndim):
-            if layout.axes[axis].stride[DST] % 4 or layout.axes[axis].stride[SRC] % 4:
-                return True
-    return False
-
-
-cdef bint _can_cross(const Layout* layout, int side, const Memory* memory) noexcept:
-    """Whether a side is dense and fit for a copy between GPUs: Quirk.WRONG_GPU_RUNS_COPY."""
-    cdef int64_t nbytes = layout.width
-    for axis in range(layout.ndim):
-        if layout.axes[axis].stride[side] != nbytes:
-            return False
-        nbytes *= layout.axes[axis].length
-    return not (memory.from_hsa or memory.same_gpu_only)
-
-
-cdef bint _takes_too_many_calls(const Transfer* transfer, const Step* direct,
-                                const Conditions* conditions) except -1:
-    """Whether a detour through the host, where the CPU can follow any layout, would be quicker."""
-    cdef Layout half
-    cdef Memory seamless
-    seamless.seams = NULL
-    cdef Step plain = _cpu_copy(&seamless, &seamless)
-    if transfer.layout.ndim == 0 or conditions.refusals:
-        return False
-    cdef int64_t calls = count_calls(&transfer.layout, direct)
-    if conditions.capturing:
-        return calls > tuning.most_captured_calls
-    calls -= tuning.few_calls
-    if calls > 0:
-        calls -= payload(&transfer.layout) // tuning.bytes_per_call
-    for side in range(2):
-        if calls > 0 and (transfer.dst if side == DST else transfer.src).gpu_only:
-            assign(&half, &transfer.layout)
-            make_dense(&half, 1 - side, &transfer.layout, side)
-            simplify(&half, DST)
-            calls -= count_calls(&half, &plain)
-    return calls > 0
+cdef inline bint _admits_kernels(const Memory* memory) noexcept:
+    """HSA's owner may be misreported. Without concurrent access, managed memory may be attached elsewhere."""
+    return not (memory.gpu_only and (memory.from_hsa or memory.type == MANAGED))

@@ -18,7 +18,7 @@ cdef void step_layout(Layout* layout, const Transfer* transfer, const Step* step
 
 
 cdef inline Step _cpu_copy(const Memory* dst, const Memory* src) noexcept:
-    return Step(CPU_COPY, dst, src, NULL, 0, HOST_TO_HOST, False, False, False, 0)
+    return Step(CPU_COPY, dst, src, NULL, 0, HOST_TO_HOST, DST, False, False, False, 0)
 
 
 cdef inline Step _gpu_copy(const Memory* dst, const Memory* src, const Memory* gpu) noexcept:
@@ -27,6 +27,7 @@ cdef inline Step _gpu_copy(const Memory* dst, const Memory* src, const Memory* g
     step.action, step.gpu = RUNTIME_COPY, gpu
     step.kind = dst.gpu_only * TO_DEVICE | src.gpu_only * FROM_DEVICE
     if step.kind != DEVICE_TO_DEVICE:
+        step.lead = SRC if dst.gpu_only else DST  # the host, since the link gains most from long runs
         step.slow_odd_rows = gpu.needs.slow_odd_rows
         step.always_linear = dst.type == PAGEABLE or src.type == PAGEABLE  # Quirk.PAGEABLE_SPAN_PINNED
     # HIP would read HSA's memory with the CPU, unless the other side is device memory of its own.
@@ -41,20 +42,22 @@ cdef const Memory* _add_buffer(Transfer* transfer, int type, const Memory* near,
                                int most_slots) noexcept:
     """A buffer on the GPU of `near`, or on the host for that GPU's use."""
     cdef Buffer* buffer = &transfer.buffers[transfer.buffer_count]
-    cdef Memory* memory = &buffer.memory
     cdef Layout chunk, dense
-    memset(buffer, 0, sizeof(Buffer))
     take(&chunk, &transfer.layout, transfer.chunks, 0)
     buffer.order, buffer.nbytes = order, make_dense(&dense, DST, &chunk, order)
     buffer.slots = min(most_slots, transfer.chunks.count)
-    if transfer.buffer_count:
-        buffer.first_slot = buffer[-1].first_slot + buffer[-1].slots
+    buffer.first_slot = buffer[-1].first_slot + buffer[-1].slots if transfer.buffer_count else 0
+    _place(&buffer.memory, type, near)
+    transfer.buffer_count += 1
+    return &buffer.memory
+
+
+cdef void _place(Memory* memory, int type, const Memory* near) noexcept:
+    memset(memory, 0, sizeof(Memory))
     if type != PAGEABLE:
         memory.runtime, memory.needs, memory.device = near.runtime, near.needs, near.device
         memory.type, memory.gpu_only = type, type == DEVICE
         memory.context, memory.same_gpu_only = near.context, near.same_gpu_only
-    transfer.buffer_count += 1
-    return memory
 
 
 cdef inline const Memory* _reached(const Transfer* transfer) noexcept:
@@ -62,18 +65,20 @@ cdef inline const Memory* _reached(const Transfer* transfer) noexcept:
     return transfer.steps[transfer.step_count - 1].dst if transfer.step_count else transfer.src
 
 
-cdef int _add_copy(Transfer* transfer, Step step) noexcept:
+cdef int _add_copy(Transfer* transfer, Step step) except -1:
     """Where a buffer passes between a GPU and another worker, that one first waits for the GPU."""
     cdef Step last, wait = _cpu_copy(step.src, step.src)
     wait.action = WAIT
+    if step.kind == DEVICE_TO_DEVICE:
+        _prefer_kernel(transfer, &step)
     if transfer.step_count:
         last = transfer.steps[transfer.step_count - 1]
-        if not (last.action == step.action == RUNTIME_COPY and last.gpu == step.gpu):
-            if step.action == RUNTIME_COPY:  # before the slot is filled again
+        if not (is_on_stream(last.action) and is_on_stream(step.action) and last.gpu == step.gpu):
+            if is_on_stream(step.action):  # before the slot is filled again
                 transfer.step_count -= 1
                 _append(transfer, wait)
                 _append(transfer, last)
-            if last.action == RUNTIME_COPY:
+            if is_on_stream(last.action):
                 transfer.lag += (<Buffer*>step.src).slots - 1
                 _append(transfer, wait)
     return _append(transfer, step)

@@ -11,6 +11,15 @@ cdef class Tuning:
     def __cinit__(self):
         self.threads = 16  # at most; the CPU affinity may allow fewer
         self.staging_bytes = 64 << 20
+        self.kernels = os.environ.get("MEMKIND_KERNELS") != "0"
+
+        # The runtime's one pitched call is as quick as a launch until it has this many rows or bytes.
+        self.kernel_rows = 4096
+        self.kernel_bytes = 4 << 20
+        self.bytes_per_link_call = 1 << 20  # calls that move this much keep the link busy without a kernel
+        self.awaited_link_bytes = 16 << 10  # the CPU packs less than this sooner than a kernel finishes
+        self.reordered_rows = 32768  # from here a staged array is reordered by the GPU, not the CPU
+        self.most_launch_bytes = 1 << 30
 
         # The link moves rows, not bytes, at a fixed rate. Pinned rows repay packing if they are this narrow
         # and many, and lie closer together than a pitch at which the CPU would miss its cache on each.

@@ -20,6 +20,8 @@ cdef struct Box:  # what one runtime call copies; a linear copy has no pitch
 cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
     int (*can_access_peer)(int* possible, int device, int peer) noexcept nogil
     int (*exchange_capture_mode)(int* mode) noexcept nogil
+    int (*stream_create)(Handle* stream, unsigned flags) noexcept nogil
+    int (*stream_destroy)(Handle stream) noexcept nogil
     int (*stream_is_capturing)(Handle stream, int* state) noexcept nogil
     int (*stream_wait_event)(Handle stream, Handle event, unsigned flags) noexcept nogil
     int (*stream_synchronize)(Handle stream) noexcept nogil
@@ -33,10 +35,14 @@ cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
     int (*host_register)(Address address, size_t nbytes, unsigned flags) noexcept nogil
     int (*host_unregister)(Address address) noexcept nogil
     int (*host_alias)(Address* alias, Address address, unsigned flags) noexcept nogil
+    int (*module_load)(Handle* module, const char* image) noexcept nogil
+    int (*module_function)(Handle* function, Handle module, const char* name) noexcept nogil
+    int (*launch)(Handle function, unsigned groups, unsigned, unsigned, unsigned lanes, unsigned, unsigned,
+                  unsigned shared_bytes, Handle stream, void** arguments, void** extra) noexcept nogil
 
 cdef struct Workarounds:  # what later steps need to know of the quirks
     bint pitches_host_copies, copies_hsa_memory_itself, splits_at_seams, pinned_staging
-    bint allocates_staging, contexts_own_events
+    bint allocates_staging, contexts_own_events, destroys_streams, captures_kernels
     int64_t slow_odd_rows
     unsigned event_flags
 
@@ -77,6 +83,7 @@ cdef class Runtime:
     cdef int event_status(self, Handle context, Handle event) except -1
     cdef uint64_t allocation_id(self, Address address) noexcept
     cdef bint reaches(self, int device, Address address, const Memory* memory) except -1
+    cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1
     cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1
     cdef int copy_through_hsa(self, const Box* box) except -1
 

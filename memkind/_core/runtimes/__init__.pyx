@@ -92,6 +92,10 @@ cdef class Runtime:
         """Whether kernels on `device` can use pageable memory, or device memory of any GPU."""
         raise NotImplementedError
 
+    cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
+        """Where a kernel finds pinned or managed memory, or that of its own GPU. 0 if it would fault."""
+        raise NotImplementedError
+
     cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
         """Enqueues a copy."""
         raise NotImplementedError

@@ -9,6 +9,9 @@ cdef enum:
     CUDA_PAGEABLE_MEMORY_ACCESS = 88
     CUDA_CONCURRENT_MANAGED_ACCESS = 89
     CUDA_DEVICE_POINTER = 3
+    CUDA_ACCESS_FLAGS = 16
+    CUDA_READABLE = 1
+    CUDA_WRITABLE = 2
     REMEMBERED_STREAMS = 7
 
 cdef struct CudaPointer:
@@ -67,6 +70,8 @@ cdef class CudaBackend(Backend):
         self.primary_contexts = {}
         self.bind(&self.api.can_access_peer, "cuDeviceCanAccessPeer")
         self.bind(&self.api.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode")
+        self.bind(&self.api.stream_create, "cuStreamCreate")
+        self.bind(&self.api.stream_destroy, "cuStreamDestroy_v2")
         self.bind(&self.api.stream_is_capturing, "cuStreamIsCapturing")
         self.bind(&self.api.stream_wait_event, "cuStreamWaitEvent")
         self.bind(&self.api.stream_synchronize, "cuStreamSynchronize")
@@ -80,6 +85,9 @@ cdef class CudaBackend(Backend):
         self.bind(&self.api.host_register, "cuMemHostRegister_v2")
         self.bind(&self.api.host_unregister, "cuMemHostUnregister")
         self.bind(&self.api.host_alias, "cuMemHostGetDevicePointer_v2")
+        self.bind(&self.api.module_load, "cuModuleLoadData")
+        self.bind(&self.api.module_function, "cuModuleGetFunction")
+        self.bind(&self.api.launch, "cuLaunchKernel")
         self.bind(&self.cuda.init, "cuInit")
         self.bind(&self.cuda.get_version, "cuDriverGetVersion")
         self.bind(&self.cuda.count_devices, "cuDeviceGetCount")
@@ -112,6 +120,7 @@ cdef class CudaBackend(Backend):
             self.cuda.device_attribute(&concurrent, CUDA_CONCURRENT_MANAGED_ACCESS, device)
             self.managed_is_gpu_only |= not concurrent
         self.needs.contexts_own_events, self.needs.event_flags = True, CUDA_EVENT_DISABLE_TIMING
+        self.needs.destroys_streams = self.needs.captures_kernels = True
         self.device_count, self.version = count, (number // 1000, number % 1000 // 10)
         return 0
 
@@ -226,6 +235,16 @@ cdef class CudaBackend(Backend):
             self.enter(&visit, context, False)
             self.leave(&visit, self.cuda.pointer_attribute(&found, CUDA_DEVICE_POINTER, address))
         return found != 0
+
+    cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
+        """The driver's copies cope with another context's memory, and refuse a read-only mapping."""
+        cdef Visit visit
+        cdef Address alias = 0
+        cdef unsigned rights = CUDA_READABLE | CUDA_WRITABLE  # older drivers cannot say
+        self.enter(&visit, context, False)
+        self.cuda.pointer_attribute(&rights, CUDA_ACCESS_FLAGS, address)
+        status = self.leave(&visit, self.cuda.pointer_attribute(&alias, CUDA_DEVICE_POINTER, address))
+        return alias if not status and rights & (CUDA_WRITABLE if writes else CUDA_READABLE) else 0
 
     cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
         cdef Visit visit

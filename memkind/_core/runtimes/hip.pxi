@@ -5,6 +5,8 @@ cdef enum:
     HSA_NOT_INITIALIZED = 0x100B
     HSA_VERSION_MAJOR = 0
 
+cdef unsigned HIP_EVENT_RELEASE_TO_SYSTEM = 0x80000000U
+
 cdef struct HipSide:
     int64_t array, x, y, z, pointer, pitch, xsize, ysize
 
@@ -37,6 +39,8 @@ cdef class HipBackend(Backend):
             self.missing = missing.decode()
         self.bind(&self.api.can_access_peer, "hipDeviceCanAccessPeer")
         self.bind(&self.api.exchange_capture_mode, "hipThreadExchangeStreamCaptureMode")
+        self.bind(&self.api.stream_create, "hipStreamCreateWithFlags")
+        self.bind(&self.api.stream_destroy, "hipStreamDestroy")
         self.bind(&self.api.stream_is_capturing, "hipStreamIsCapturing")
         self.bind(&self.api.stream_wait_event, "hipStreamWaitEvent")
         self.bind(&self.api.stream_synchronize, "hipStreamSynchronize")
@@ -50,6 +54,9 @@ cdef class HipBackend(Backend):
         self.bind(&self.api.host_register, "hipHostRegister")
         self.bind(&self.api.host_unregister, "hipHostUnregister")
         self.bind(&self.api.host_alias, "hipHostGetDevicePointer")
+        self.bind(&self.api.module_load, "hipModuleLoadData")
+        self.bind(&self.api.module_function, "hipModuleGetFunction")
+        self.bind(&self.api.launch, "hipModuleLaunchKernel")
         self.bind(&self.hip.get_error_name, "hipGetErrorName")
         self.bind(&self.hip.device_attribute, "hipDeviceGetAttribute")
         self.bind(&self.hip.elapsed_time, "hipEventElapsedTime")
@@ -81,6 +88,9 @@ cdef class HipBackend(Backend):
         self.needs.pinned_staging = Quirk.UPLOAD_WITHOUT_MEMORY_ABORTS in quirks
         self.needs.allocates_staging = core.gpus == 1  # Quirk.RESET_FREES_TWICE, else PINNED_FREE_RACES
         self.needs.slow_odd_rows = 2**62 if Quirk.ODD_PITCH_SLOW in quirks else 256  # SHORT_ODD_PITCH_SLOW
+        self.needs.destroys_streams = Quirk.STREAM_DESTROY_HANGS not in quirks
+        self.needs.captures_kernels = Quirk.LAUNCH_NOT_CAPTURED not in quirks
+        self.needs.event_flags = HIP_EVENT_RELEASE_TO_SYSTEM  # Quirk.EVENTS_LEAVE_CACHES
         self.device_count, self.version = core.gpus, version
         return 0
 
@@ -176,6 +186,13 @@ cdef class HipBackend(Backend):
             return possible != 0
         return (memory.device == device or memkind_is_granted_(&self.core, device, address)
                 or not memory.from_hsa and memkind_is_mapped_(&self.core, device, address))
+
+    cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
+        cdef Visit visit
+        if type != PINNED:
+            return address
+        self.enter(&visit, context, False)
+        return 0 if self.leave(&visit, self.api.host_alias(&address, address, 0)) else address
 
     cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
         cdef Visit visit

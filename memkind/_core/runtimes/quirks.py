@@ -102,10 +102,10 @@ class Quirk(enum.Enum):
         "Pairs it only with memory of its own GPU", "measured on 6.3 and 6.4")
     ODD_PITCH_SLOW = (
         OLDEST, (7, 14), "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
-        "Sends it dense and scatters it on the GPU, or interleaves rows", "measured")
+        "Uses a kernel, sends it dense, or interleaves rows", "measured")
     SHORT_ODD_PITCH_SLOW = (
         (7, 15), NEWEST, "Up to 256 rows, a host/device copy whose pitch is no multiple of 4 is one transfer "
-        "a row", "Sends it dense and scatters it on the GPU, or interleaves rows", "source only")
+        "a row", "Uses a kernel, sends it dense, or interleaves rows", "source only")
     PAGEABLE_SPAN_PINNED = (
         OLDEST, NEWEST, "A 2D or 3D copy of pageable memory pins its whole span. If that fails, 5.2 "
         "misplaces rows, and from 6.4 a download crashes", "Stages it, or makes only linear calls",
@@ -138,7 +138,7 @@ class Quirk(enum.Enum):
         "measured on 5.7, 6.0, 6.3 and 7.2")
     STREAM_DESTROY_HANGS = (
         OLDEST, (5, 2), "hipStreamDestroy never returns once a memory pool holds a freed block",
-        "Makes no streams of its own", "measured")
+        "Never destroys the stream on which it checked its kernels", "measured")
     UNALIGNED_MEMSET_OVERRUNS = (
         OLDEST, (5, 2), "A short hipMemset at an unaligned address overruns", "Never calls it", "measured")
     MEMSET_FILLS_ONE_ROW = (
@@ -183,6 +183,12 @@ class Quirk(enum.Enum):
     CAPTURED_HOST_LINEAR = (
         (7, 0), NEWEST, "A captured 1D host-to-host copy fails or crashes at instantiation",
         "Captures it as a 2D copy", "measured on 7.2")
+    LAUNCH_NOT_CAPTURED = (
+        OLDEST, (5, 2), "A module's kernel runs at once on a stream that is being captured, and is not in "
+        "the graph", "Uses no kernel under capture", "measured; ROCm/hipamd 91c222c3")
+    EVENTS_LEAVE_CACHES = (
+        (5, 3), (5, 5), "An event can be done while a kernel's writes to non-coherent host memory are still "
+        "in the GPU's cache", "Makes its events with hipEventReleaseToSystem", "source only")
     EVENTS_KEEP_STREAMS = (
         (5, 7), NEWEST, "Waiting for an event follows a pointer to its stream, even a destroyed one, and "
         "fails if that is now being captured", "Polls with hipEventElapsedTime", "measured on 6.3 and 6.4")

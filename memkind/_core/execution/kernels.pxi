@@ -1,0 +1,158 @@
+# The kernels of one context: loaded at their first use, and checked there before any copy relies on them.
+
+cdef enum:
+    OUT_OF_MEMORY = 2
+    NON_BLOCKING = 1
+    PATTERN_BYTES = 48 << 10  # hold either side of a checking copy
+    SHORT_SIDE = 20
+
+cdef enum KernelState:
+    UNTRIED, LOADING, READY, FAILED
+
+cdef tuple FAMILIES = ((b"items", ITEMS, TILES), (b"tile", TILES, TILES_IN_WORDS),
+                       (b"words", TILES_IN_WORDS, KERNELS))
+cdef bint _warned = False
+
+
+@cython.final
+@cython.no_gc
+cdef class Kernels:
+    """The module is never unloaded, since a graph may use it. It ends with its context."""
+
+    cdef KernelState state
+    cdef Handle module
+    cdef Handle[KERNELS] functions
+    cdef str failure
+
+    cdef bint get_ready(self, Stream stream, bint insists) except -1:
+        """It takes no lock. While another call loads them, this one goes without, unless it `insists`."""
+        global _warned
+        if not (self.state == UNTRIED or self.state == LOADING and insists) or not Py_IsInitialized():
+            return self.state == READY
+        self.state = LOADING
+        try:
+            if self.load_and_check(&stream):
+                self.state = READY
+        except (KernelError, RuntimeCallError) as error:
+            if getattr(error, "code", None) != OUT_OF_MEMORY:  # which may pass
+                self.state, self.failure = FAILED, str(error)
+        finally:
+            self.state = UNTRIED if self.state == LOADING else self.state
+        if self.state == FAILED and not _warned:
+            _warned = True
+            warn(f"memkind's kernels cannot be used on GPU {stream.device}: {self.failure}. Copies stay "
+                 "right, but some layouts are slower and wait. MEMKIND_KERNELS=0 silences this.",
+                 RuntimeWarning)
+        return self.state == READY
+
+    cdef bint load_and_check(self, Stream* stream) except -1:
+        """False if no memory can be had. A stream of its own keeps the check out of any capture."""
+        cdef Visit visit
+        cdef Runtime runtime = <Runtime>stream.runtime
+        cdef Block results = _new_block(runtime, stream.context, (KERNELS + 1) * PATTERN_BYTES)
+        if results.obtain_pinned():
+            return False
+        runtime.enter(&visit, stream.context, True)
+        with nogil:
+            status = runtime.api.stream_create(&stream.handle, NON_BLOCKING)
+        runtime.check(runtime.leave(&visit, status), runtime.api.stream_create)
+        try:
+            if not self.module:
+                self.load(stream)
+            self.check(stream, results)
+        finally:
+            if runtime.needs.destroys_streams:
+                runtime.enter(&visit, stream.context, True)
+                with nogil:
+                    status = runtime.api.stream_destroy(stream.handle)
+                runtime.leave(&visit, status)
+        return True
+
+    cdef int load(self, const Stream* stream) except -1:
+        cdef Visit visit
+        cdef Handle module = 0
+        cdef Runtime runtime = <Runtime>stream.runtime
+        image = kernel_image(runtime.platform, runtime.path, stream.device)
+        cdef const char* code = image
+        runtime.enter(&visit, stream.context, True)
+        with nogil:
+            status = runtime.api.module_load(&module, code)
+        runtime.check(runtime.leave(&visit, status), runtime.api.module_load)
+        for family, first, end in FAMILIES:
+            for number in range(first, end):
+                name = b"memkind_%s_%d" % (family, 1 << number - first)
+                runtime.enter(&visit, stream.context, True)
+                status = runtime.api.module_function(&self.functions[<int>number], module, name)
+                runtime.check(runtime.leave(&visit, status), runtime.api.module_function)
+        self.module = module
+        return 0
+
+    cdef int check(self, Stream* stream, Block results) except -1:
+        """Each kernel copies a pattern within pinned memory, and must agree with the CPU, gaps included."""
+        cdef Layout layout
+        cdef Block expected = _new_block(None, 0, results.nbytes)
+        cdef Address alias = results.address + results.alias_offset(stream)
+        cdef int64_t index
+        expected.map()
+        for index in range(results.nbytes):
+            (<unsigned char*>results.address)[index] = <unsigned>(index * index * 2654435761LL) >> 24
+        memcpy(<void*>expected.address, <void*>results.address, results.nbytes)
+        try:
+            for index in range(<int>KERNELS):
+                _checking_copy(&layout, index, expected.address)
+                copy_on_cpu(&layout, False)
+                _checking_copy(&layout, index, alias)
+                if self.launch(stream, &layout, DST) != index:
+                    raise KernelError(f"the check misses kernel {index}")
+        finally:
+            wait(stream)
+        if memcmp(<void*>expected.address, <void*>results.address, results.nbytes):
+            raise KernelError("they copied a test pattern wrongly")
+        return 0
+
+    cdef int launch(self, const Stream* stream, const Layout* layout, int lead) except -1:
+        """Returns the number of the kernel."""
+        cdef Visit visit
+        cdef Launch launch
+        cdef void* arguments = &launch.arguments
+        cdef Runtime runtime = <Runtime>stream.runtime
+        find_launch(&launch, layout, lead)
+        runtime.enter(&visit, stream.context, False)
+        with nogil:
+            status = runtime.api.launch(self.functions[launch.kernel], launch.groups, 1, 1, KERNEL_LANES, 1,
+                                        1, 0, stream.handle, &arguments, NULL)
+        runtime.check(runtime.leave(&visit, status), runtime.api.launch)
+        return launch.kernel
+
+
+cdef void _checking_copy(Layout* layout, int kernel, Address base) noexcept:
+    """A layout that selects the kernel, takes several of its groups, and fills the last only in part."""
+    cdef int family = ITEMS if kernel < TILES else TILES if kernel < TILES_IN_WORDS else TILES_IN_WORDS
+    cdef int64_t item = 1 << kernel - family, length = KERNEL_TILE_BYTES // item // SHORT_SIDE // 4 * 4 + 4
+    layout.start[DST] = base + (kernel + 1) * PATTERN_BYTES
+    layout.start[SRC] = base + (0 if family == TILES_IN_WORDS else 29 * item)
+    layout.width, layout.ndim = item, 3
+    if family == ITEMS:
+        layout.axes[0] = Axis(29, [2 * item, -item])
+        layout.axes[1] = Axis(9, [59 * item, 31 * item])
+        layout.axes[2] = Axis(5, [533 * item, 0])
+    else:
+        layout.axes[0] = Axis(length, [item, SHORT_SIDE * item])
+        layout.axes[1] = Axis(SHORT_SIDE, [(length + 4) * item, item])
+        layout.axes[2] = Axis(2, [PATTERN_BYTES // 2, PATTERN_BYTES // 2])
+
+
+cdef bint kernels_are_ready(const Stream* stream, bint insists) except -1:
+    """Loads them if need be. A green context uses its primary one's."""
+    cdef Context context = context_of(stream)
+    return context.kernels.get_ready(
+        Stream(stream.runtime, stream.device, context.maker, 0, 0, False, False), insists)
+
+
+cdef str kernel_failure(int device):
+    """Why a GPU of the default runtime cannot use kernels, or None. It tries them, if no copy has."""
+    cdef Stream stream
+    default_stream(&stream, NULL_STREAM, default_runtime(), device, 0)
+    if kernels_are_ready(&stream, True):
+        return None
+    return context_of(&stream).kernels.failure or "there is no memory to check them in"
