@@ -37,6 +37,17 @@ def test_a_healthy_machine(release, peers, quirk):
     names = {each["name"] for each in checks["quirks"]["quirks"]}
     assert names & {"OLD_TYPE_NUMBERS", "OVERRUN_ACCEPTED"} == {quirk}
     assert checks["self_test"]["copies"] > 2
+    assert checks["self_test"]["kernels"] == [{"state": "ready", "failure": None}] * 2
+
+
+def test_kernels_that_are_off_are_no_problem_but_broken_ones_are(tmp_path):
+    found = report(RELEASE, self_test=True, gpus=("gfx90a",), env={"MEMKIND_KERNELS": 0})
+    assert (found["problems"], found["checks"]["self_test"]["kernels"][0]["state"]) == ([], "off")
+    (tmp_path / "sitecustomize.py").write_text(
+        "from memkind._core import kernels; kernels.source = lambda: b'?'"
+    )
+    found = report(RELEASE, self_test=True, gpus=("gfx90a",), env={"PYTHONPATH": tmp_path})
+    assert "kernels cannot be used on GPU 0: comgr could not build them" in problems(found, "self_test")[0]
 
 
 def test_the_page():

@@ -8,6 +8,15 @@ _REMEDY = (
     "Make sure that the GPUs have free memory, and look for GPU errors in `sudo dmesg`. If it persists, "
     "`memkind fuzz` can find the smallest failing copy; report that with `memkind doctor --json`."
 )
+_KERNEL_REMEDY = (
+    "Copies stay right, but some layouts are slower and wait. Report this with `memkind doctor --json`, and "
+    "set MEMKIND_KERNELS=0 to go without kernels silently."
+)
+_KERNEL_STATES = {
+    "ready": "loaded and checked",
+    "off": "turned off by MEMKIND_KERNELS=0",
+    "failed": "not usable",
+}
 
 
 def check(system: System, wanted: bool) -> Section:
@@ -29,4 +38,10 @@ def check(system: System, wanted: bool) -> Section:
         section.complain(
             f"{len(failures)} of {copies} test copies went wrong. First, {failures[0]}.", _REMEDY
         )
+    for device, kernels in enumerate(result["kernels"]):
+        section.lines.append(f"Kernels on GPU {device}: {_KERNEL_STATES[kernels['state']]}.")
+        if kernels["failure"]:
+            section.complain(
+                f"memkind's kernels cannot be used on GPU {device}: {kernels['failure']}.", _KERNEL_REMEDY
+            )
     return section

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 import memkind
+from memkind._core.api import kernel_state
 from memkind._driver import Driver, DriverError, Memory, open_driver
 from memkind.doctor.children import answer
 
@@ -83,6 +84,7 @@ def run(path: str) -> dict[str, object]:
     os.environ.pop("MEMKIND_HIP_LIBRARY", None)
     ctypes.CDLL(path)  # memkind and the driver both take the runtime that is loaded
     driver = open_driver()
+    kernels = [kernel_state(device) for device in range(driver.device_count)]
     copies, failures, start = 0, [], time.monotonic()
     for layout, dst, src in _cases(driver.device_count):
         what = f"a {layout.name} copy from {src} to {dst}"
@@ -97,7 +99,12 @@ def run(path: str) -> dict[str, object]:
             start = time.monotonic()
         elif time.monotonic() - start > _SECONDS:
             break
-    return {"copies": copies, "failures": failures, "seconds": round(time.monotonic() - start, 2)}
+    return {
+        "copies": copies,
+        "failures": failures,
+        "seconds": round(time.monotonic() - start, 2),
+        "kernels": [{"state": state, "failure": failure} for state, failure in kernels],
+    }
 
 
 if __name__ == "__main__":
