@@ -47,7 +47,10 @@ def main() -> int:
         copy = arena.memkind(case)
         if not arena.is_right(case, copy):
             raise SystemExit(f"wrong bytes in: {case.name}")
-        results[case] = side_by_side({"memkind": copy, **arena.peers(case)})
+        subjects = {"memkind": copy, **arena.peers(case)}
+        if case.size < 128 * MIB:
+            subjects["no kernels"] = arena.memkind(case, kernels=False)
+        results[case] = side_by_side(subjects)
         rates = (f"{subject} {case.nbytes / time / 1e9:.3g}" for subject, time in results[case].items())
         print(f"{case.name:44} GB/s:", *rates, sep="  ", flush=True)
 

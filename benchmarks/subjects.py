@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from cases import Case
+from cases import Case, Numbers
 from numpy.typing import NDArray
 
 import memkind
+from memkind._core.planning import current_tuning
 from memkind._driver import Block, Kind, Memory, open_driver
 
 Copy = Callable[[], object]
@@ -52,9 +53,9 @@ class Arena:
         return self.pageable if case.host == "pageable" else self.pinned.array()
 
     def _sides(self, case: Case) -> tuple[Any, memkind.View]:
-        far = memkind.View(self.far.address, case.shape, case.far_strides, case.itemsize)
+        far = _view(self.far, case, case.far_strides)
         if case.host == "device":
-            return memkind.View(self.packed_far.address, case.shape, case.near_strides, case.itemsize), far
+            return _view(self.packed_far, case, case.near_strides), far
         return _strided(self._host_bytes(case), case, case.near_strides), far
 
     def is_right(self, case: Case, copy: Copy) -> bool:
@@ -74,20 +75,27 @@ class Arena:
             _strided(expected, case, case.far_strides)[...] = _strided(near, case, case.near_strides)
         return np.array_equal(found, expected)
 
-    def memkind(self, case: Case) -> Copy:
+    def memkind(self, case: Case, kernels: bool = True) -> Copy:
         near, far = self._sides(case)
         dst, src = (near, far) if case.direction == "down" else (far, near)
-        return lambda: memkind.copy(dst, src)
+        settings = current_tuning()
+
+        def copy() -> None:
+            settings.kernels = kernels  # as `configure` does, in a tenth of the time
+            memkind.copy(dst, src)
+
+        return copy
 
     def peers(self, case: Case) -> dict[str, Copy]:
         found = {}
-        if case.near_strides[1] == case.itemsize:
+        if case.is_pitched:
             found["memcpy2D"] = self._raw(case)
         if case.host != "device":
             found["pack"] = self._pack_then_copy(case)
-        if cupy and case.host != "device":
+        if cupy:
             found["CuPy"] = self._cupy(case)
-        if torch and cupy:  # CuPy lends PyTorch a tensor over our memory
+        # CuPy lends PyTorch a tensor over our memory. A tensor cannot have a negative stride.
+        if torch and cupy and min(case.near_strides) > 0:
             found["PyTorch"] = self._torch(case)
         return found
 
@@ -106,8 +114,8 @@ class Arena:
     def _pack_then_copy(self, case: Case) -> Copy:
         """NumPy packs into a ready pinned buffer, which goes flat; a pitched copy on the GPU scatters it."""
         raw, near, rows = self.raw, self._sides(case)[0], case.shape[0]
-        packed = _strided(self.packed_near.array(), case, (case.width, case.itemsize))
-        dense = case.far_strides[0] == case.width
+        packed = np.ndarray(case.shape, f"i{case.itemsize}", self.packed_near.array())
+        dense = packed.strides == case.far_strides
         host, scratch = self.packed_near.address, (self.far if dense else self.packed_far).address
         far, middle = (self.far.address, case.far_strides[0]), (scratch, case.width)
 
@@ -129,6 +137,9 @@ class Arena:
 
     def _cupy(self, case: Case) -> Copy:
         near, far, wait = self._sides(case)[0], on_gpu(self.far, case, case.far_strides), self.raw.wait
+        if case.host == "device":
+            near = on_gpu(self.packed_far, case, case.near_strides)
+            return lambda: (cupy.copyto(far, near), wait(0))
         if far.flags.c_contiguous and near.flags.c_contiguous:
             return lambda: (far.set(near) if case.direction == "up" else far.get(out=near), wait(0))
         if case.direction == "up":
@@ -149,10 +160,15 @@ class Arena:
         return lambda: (dst.copy_(src), wait(0))
 
 
-def _strided(base: NDArray[np.uint8], case: Case, strides: tuple[int, int]) -> NDArray[Any]:
-    return np.ndarray(case.shape, f"i{case.itemsize}", base, 0, strides)
+def _strided(base: NDArray[np.uint8], case: Case, strides: Numbers) -> NDArray[Any]:
+    return np.ndarray(case.shape, f"i{case.itemsize}", base, case.offset(strides), strides)
 
 
-def on_gpu(block: Block, case: Case, strides: tuple[int, int]) -> Any:
-    pointer = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(block.address, block.nbytes, block, 0), 0)
+def _view(block: Block, case: Case, strides: Numbers) -> memkind.View:
+    return memkind.View(block.address + case.offset(strides), case.shape, strides, case.itemsize)
+
+
+def on_gpu(block: Block, case: Case, strides: Numbers) -> Any:
+    memory = cupy.cuda.UnownedMemory(block.address, block.nbytes, block, 0)
+    pointer = cupy.cuda.MemoryPointer(memory, case.offset(strides))
     return cupy.ndarray(case.shape, f"i{case.itemsize}", pointer, strides)
