@@ -97,10 +97,13 @@ cdef inline bint _gpu_reorders(const Transfer* transfer, int side, const Conditi
 
 
 cdef inline bint _cpu_keeps_up(const Layout* layout, int side) noexcept:
-    """While an array of whole words fits its cache, the CPU reverses it, or reads it transposed, in time."""
-    return layout.width >= TILE_WORD and payload(layout) < tuning.streamed_host_bytes and (
-        layout.ndim == 1 or layout.ndim == 2 and side == DST
-        and min(layout.axes[0].length, layout.axes[1].length) >= HOST_LINE_BYTES)
+    """While an array of whole words fits its caches, the CPU reverses it, or reads it transposed, in time."""
+    if layout.width < TILE_WORD or layout.ndim > 2:
+        return False
+    if layout.ndim < 2:
+        return payload(layout) < tuning.streamed_host_bytes
+    return (side == DST and payload(layout) < tuning.kernel_bytes
+            and min(layout.axes[0].length, layout.axes[1].length) >= HOST_LINE_BYTES)
 
 
 cdef bint _has_slow_pitch(const Layout* layout, const Step* step) noexcept:
