@@ -126,7 +126,10 @@ cdef class Job:
     cdef Order order
     cdef Plan plan
     cdef Address[2] alias_offsets  # from each operand's address to the one that a kernel uses
-    cdef bint lacks_kernels, only_plans, would_load
+    cdef bint only_plans, would_load
+
+    def __cinit__(self):
+        self.plan.conditions.kernels = tuning.kernels
 
     cdef int prepare(self, Transfer* first, bint blocking) except -1:
         """After this, everything that can be refused has been, and no byte has moved."""
@@ -137,9 +140,8 @@ cdef class Job:
         conditions.peers = _are_peers(&self.plan.dst, &self.plan.src)
         conditions.stream_runtime = self.order.streams[0].runtime
         conditions.stream_device = self.order.streams[0].device
-        conditions.kernels = tuning.kernels and not (
-            self.lacks_kernels
-            or self.order.capturing and not (<Runtime>conditions.stream_runtime).needs.captures_kernels)
+        if self.order.capturing and not (<Runtime>conditions.stream_runtime).needs.captures_kernels:
+            conditions.kernels = False
         make_plan(&self.plan, first, self.request)
         for index in range(self.plan.transfer_count):
             if index:
@@ -155,7 +157,7 @@ cdef class Job:
         for number in range(transfer.step_count):
             step = &transfer.steps[number]
             if step.action == KERNEL and not self.can_launch(step, stream_on(&self.order, step.gpu)):
-                self.lacks_kernels, self.plan.conditions.kernels = True, False
+                self.plan.conditions.kernels = False
                 return False
         return True
 

@@ -31,9 +31,9 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
     return 0
 
 
-cdef inline int _go_directly(Transfer* transfer, Step step, const char* reason) except -1:
+cdef inline int _go_directly(Transfer* transfer, Step step, const char* reason) noexcept:
     transfer.route, transfer.reason = b"pitched" if transfer.layout.ndim else b"linear", reason
-    if _prefer_kernel(transfer, &step):
+    if step.action == KERNEL:
         transfer.route, transfer.reason = "kernel", "a kernel copies this layout better than the runtime"
     return _append(transfer, step)
 
@@ -64,6 +64,7 @@ cdef int _on_the_host(Transfer* transfer, const Conditions* conditions) except -
         if not _takes_too_many_calls(transfer, &step, conditions):
             # As a host copy HIP would wait for it. But see Quirk.CAPTURED_COPY_NEVER_RUNS.
             step.action, step.kind = RUNTIME_COPY, HOST_TO_HOST if conditions.capturing else DEVICE_TO_DEVICE
+            _prefer_kernel(transfer, &step)
             return _go_directly(transfer, step, "the GPU reaches both sides")
     transfer.route, transfer.chunks = "host", cut(&transfer.layout, INTERRUPTIBLE_BYTES)
     step.bypasses_cache = payload(&transfer.layout) >= tuning.streamed_host_bytes
@@ -89,8 +90,9 @@ cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except 
         return _relay_through_host(transfer, reason, conditions)
     if not (gathers or scatters):
         reason = b"both sides are on one GPU" if one_gpu else b"the two GPUs are peers"
-        gpu = dst if dst.device == conditions.stream_device else src
-        return _go_directly(transfer, _gpu_copy(dst, src, gpu), reason)
+        step = _gpu_copy(dst, src, dst if dst.device == conditions.stream_device else src)
+        _prefer_kernel(transfer, &step)
+        return _go_directly(transfer, step, reason)
     _go_in_chunks(transfer, "relayed", reason, DST)
     if gathers:
         _add_copy(transfer, _gpu_copy(_add_buffer(transfer, DEVICE, src, DST, 1), src, src))
@@ -127,7 +129,7 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
     elif _takes_too_many_calls(transfer, &step, conditions):
         reason = MANY_CALLS
     elif conditions.capturing or conditions.refusals or conditions.no_scratch:
-        pass  # slow shapes are still right, and need neither memory nor a wait
+        _prefer_kernel(transfer, &step)  # slow shapes are still right, and need neither memory nor a wait
     elif conditions.blocking and not transfer.may_use_kernels and _has_slow_pitch(&transfer.layout, &step):
         reason = "this release makes one transfer a row when a pitch is no multiple of 4"
     elif _prefer_kernel(transfer, &step) and _wastes_the_link(&transfer.layout, step.lead):
