@@ -5,7 +5,6 @@ import os
 import time
 from dataclasses import replace
 
-from memkind._core.planning import current_tuning
 from memkind._driver import open_driver
 from memkind.fuzz import Memory, Mode
 from memkind.fuzz.subjects import memkind_copy
@@ -18,14 +17,6 @@ def right(call):
     case = call.case
     if case.mode is Mode.CAPTURE or case.gpus != {0} or any(side.device for side in case.operands):
         raise NotImplementedError("capture, or a second GPU")
-    memkind_copy(call)
-
-
-def by_kernel(call):
-    """No bug: memkind, with a kernel wherever one can be used."""
-    tuning = current_tuning()
-    tuning.kernel_rows = tuning.awaited_link_bytes = tuning.reordered_rows = 0
-    tuning.narrow_row_bytes = tuning.wide_row_bytes = 1 << 40
     memkind_copy(call)
 
 

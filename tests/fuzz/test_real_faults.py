@@ -3,6 +3,8 @@
 benchmarks/fuzz_power.py repeats this over many seeds and all seven releases.
 """
 
+import re
+
 import emulated
 import pytest
 
@@ -65,6 +67,7 @@ def test_the_header_and_the_guard_have_only_the_faults_that_they_leave_to_hip(fu
 
 @pytest.mark.parametrize(("release", "architecture"), emulated.TARGETS)
 def test_the_kernels_are_right_on_every_target(release, architecture):
-    arguments = ["-m", "memkind", "fuzz", "--seed=1", "--cases=100", "--subject=planted:by_kernel"]
-    result = emulated.run(release, arguments, cwd=emulated.TESTS / "fuzz", gpus=(architecture,) * 2)
+    arguments = ["-m", "memkind", "fuzz", "--seed=1", "--cases=100", "--subject=routes:by_kernel"]
+    result = emulated.run(release, arguments, cwd=emulated.TESTS, gpus=(architecture,) * 2)
     assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search(r"by_kernel right in [1-9]", result.stdout)
