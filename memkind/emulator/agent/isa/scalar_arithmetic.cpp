@@ -85,6 +85,7 @@ void add_scalar_arithmetic(Table& table) {
   table.scalar("s_mul_u64", [](u64 a, u64 b) { return a * b; });
   table.scalar("s_mul_hi_u32", [](u32 a, u32 b) { return high_half(u64{a} * b); });
   table.scalar("s_ff1_i32_b32 s_ctz_i32_b32", [](u32 a) { return a ? __builtin_ctz(a) : -1; });
+  table.scalar("s_brev_b32", [](u32 a) { return reversed_bits(a); });
   table.scalar_tested("s_bcnt1_i32_b32", [](u32 a) { return __builtin_popcount(a); });
   table.scalar_tested("s_ashr_i32", [](i32 a, u32 count) { return a >> shift_of<i32>(count); });
 

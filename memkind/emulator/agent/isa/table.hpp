@@ -92,6 +92,13 @@ constexpr u32 shift_of(u32 count) {
 }
 
 inline u32 low_bits(u32 value, u32 count) { return count < 32 ? value & ((1u << count) - 1) : value; }
+
+inline u32 reversed_bits(u32 value) {
+  u32 result = 0;
+  for (u32 bit = 0; bit < 32; ++bit) result = result << 1 | (value >> bit & 1);
+  return result;
+}
+
 inline u32 high_half(u64 value) { return static_cast<u32>(value >> 32); }
 
 void add_comparisons(Table& table);

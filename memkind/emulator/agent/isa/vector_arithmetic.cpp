@@ -68,6 +68,7 @@ void add_bitwise(Table& table) {
   table.vector("v_mov_b32", [](u32 a) { return a; });
   table.vector("v_mov_b64", [](u64 a) { return a; });
   table.vector("v_not_b32", [](u32 a) { return ~a; });
+  table.vector("v_bfrev_b32", [](u32 a) { return reversed_bits(a); });
   table.vector("v_and_b32", [](u32 a, u32 b) { return a & b; });
   table.vector("v_or_b32", [](u32 a, u32 b) { return a | b; });
   table.vector("v_xor_b32", [](u32 a, u32 b) { return a ^ b; });
