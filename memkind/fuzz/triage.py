@@ -103,10 +103,11 @@ class Triage:
         return bool(spent) and any(spent.intersection(self._causes(case, symptom)) for symptom in _COSTS)
 
     def rule_out_slowness(self, case: Case, outcome: Outcome) -> Outcome:
-        """A hang that nothing yet explains gets a second, longer chance."""
-        if outcome.symptom is Symptom.HANG and not self._causes(case, Symptom.HANG):
-            return self.worker.run(case, patient=True)
-        return outcome
+        """A hang gets a second, longer chance, unless it is expected. A GPU's first use alone can be slow."""
+        if outcome.symptom is not Symptom.HANG:
+            return outcome
+        is_expected = (self._causes if self._is_raw else self._recognise)(case, Symptom.HANG)
+        return outcome if is_expected else self.worker.run(case, patient=True)
 
     def explain(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         """Count a failure towards its finding, which is made if it is the first of its cause."""

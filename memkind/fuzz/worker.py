@@ -27,6 +27,7 @@ from memkind.fuzz.subjects import Subject, load_subject
 Message = dict[str, Any]
 
 _START_SECONDS = 300  # the first start may have to compile the runtime's kernels
+_WAKE_SECONDS = 30
 _EXIT_SECONDS = 10
 _SPARES = 1  # once a child has been lost, the next one starts before it is needed
 _LAST_WORDS_BYTES = 2000
@@ -62,6 +63,18 @@ def _run_case(subject: Subject, case: Message) -> Message:
     return {}
 
 
+def _wake_gpu(gpu: int) -> Message:
+    """A GPU's first stream compiles the runtime's kernels, which must not count as the subject's time."""
+    if gpu < open_driver().device_count:
+        open_driver().service_stream(gpu)
+    return {}
+
+
+def _gpus_of(case: Message) -> set[int]:
+    parts = case["steps"] if "steps" in case else [case, case["dst"], case["src"]]
+    return {part["device"] for part in parts}
+
+
 def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) -> None:
     supervisor_end.close()
     os.dup2(log, _STDOUT)
@@ -74,7 +87,8 @@ def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) ->
     pipe.send(runtime)
     with contextlib.suppress(EOFError):
         while True:
-            pipe.send(_run_case(subject, pipe.recv()))
+            request = pipe.recv()
+            pipe.send(_wake_gpu(request) if isinstance(request, int) else _run_case(subject, request))
 
 
 class _Child:
@@ -87,6 +101,7 @@ class _Child:
         self._process.start()
         far_end.close()
         self._greeting: Message | None = None
+        self._awake = {0}
         self.usable = True
 
     def greeting(self) -> Message:
@@ -100,9 +115,11 @@ class _Child:
         if "error" in self.greeting():
             return self.greeting()
         os.ftruncate(self._log, 0)
-        with contextlib.suppress(ConnectionError):  # its death is reported below
-            self._pipe.send(case)
-        reply = self._receive(timeout)
+        for gpu in _gpus_of(case) - self._awake:
+            self._awake.add(gpu)
+            if failure := self._ask(gpu, _WAKE_SECONDS):
+                return failure
+        reply = self._ask(case, timeout)
         self.usable &= reply.get("symptom") != Symptom.CRASH.value
         return reply
 
@@ -111,6 +128,11 @@ class _Child:
         self._process.join()
         self._pipe.close()
         os.close(self._log)
+
+    def _ask(self, request: Message | int, timeout: float) -> Message:
+        with contextlib.suppress(ConnectionError):  # its death is reported in place of a reply
+            self._pipe.send(request)
+        return self._receive(timeout)
 
     def _receive(self, timeout: float) -> Message:
         with contextlib.suppress(EOFError, ConnectionError):

@@ -99,6 +99,12 @@ def crashes_once(call):
     memkind_copy(call)
 
 
+def starts_slowly(call):
+    if _count_call() == 1:
+        time.sleep(60)
+    memkind_copy(call)
+
+
 def returns_early_once(call):
     memkind_copy(replace(call, stream=0) if _count_call() == 1 else call)
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import emulated
 import pytest
 
-from memkind.fuzz import Copy, Memory, Operand, case_from_json
+from memkind.fuzz import Copy, Memory, Mode, Operand, case_from_json
 from memkind.fuzz.cases import to_json
 
 RELEASE = "6.3.3"
@@ -88,14 +88,23 @@ def test_a_failure_that_needs_a_history_is_not_dropped(result):
 def test_only_an_early_return_is_known_without_repeating(fuzz, tmp_path, name, memory, cause):
     """On 6.0.2, each case has the traits of a listed quirk."""
     side = Operand(memory, 64, 0, (1,))
-    findings = [{"cause": "any", "case": to_json(Copy(side, side, (8,)))}]
+    assert causes_of(fuzz, tmp_path, name, Copy(side, side, (8,))) == [cause]
+
+
+def test_a_slow_start_is_no_hang_even_where_a_quirk_lists_one(fuzz, tmp_path):
+    side = Operand(Memory.DEVICE, 64, 0, (1,))
+    assert causes_of(fuzz, tmp_path, "starts_slowly", Copy(side, side, (0,), Mode.CAPTURE)) == []
+
+
+def causes_of(fuzz, tmp_path, name, case):
+    findings = [{"cause": "any", "case": to_json(case)}]
     (tmp_path / "old.json").write_text(json.dumps({"format": 1, "runs": [{"findings": findings}]}))
     options = {
         "emulate": ["6.0.2"],
         "subjects": [f"planted:{name}"],
         "env": {"PLANTED_SIGNS": tmp_path / "signs"},
     }
-    assert list(fuzz("--replay", tmp_path / "old.json", **options).findings()) == [cause]
+    return list(fuzz("--replay", tmp_path / "old.json", **options).findings())
 
 
 def test_an_unmodelled_call_is_not_tested(result):
