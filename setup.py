@@ -1,6 +1,9 @@
 """Builds the compiled parts. Everything else is declared in pyproject.toml."""
 
 import os
+import shlex
+import shutil
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -11,6 +14,13 @@ GUARD = Path("memkind/guard/native")
 HEADER = Path("memkind/include/memkind.h")
 KERNEL_ARGUMENTS = Path("memkind/_core/kernels/arguments.h")
 UNROLLED = ["-O3", "-funroll-loops"]
+
+for variable in ("CC", "CXX"):
+    compiler = shlex.split(os.environ.get(variable) or sysconfig.get_config_var(variable))[0]
+    if not shutil.which(compiler):
+        raise SystemExit(
+            f"memkind needs a C and C++ compiler: install {compiler}, or name another in {variable}"
+        )
 
 core = [
     Extension(
