@@ -9,6 +9,8 @@ from memkind._core.api import (
     copy,
     copy2d,
     copy3d,
+    copy_blocks,
+    copy_many,
     device_address,
     pinned,
     plan,
@@ -16,10 +18,20 @@ from memkind._core.api import (
     resolve_kind,
     runtime,
     synchronize,
+    view,
 )
-from memkind._core.errors import InvalidCopyError, MemkindError, NoRuntimeError, RuntimeCallError
+from memkind._core.errors import (
+    InvalidCopyError,
+    MemkindError,
+    NoRuntimeError,
+    RuntimeCallError,
+    UncapturableError,
+)
+from memkind._core.execution import Pending
 from memkind._core.model import MemcpyKind, MemoryType, Plan, PointerInfo, RuntimeInfo
 from memkind._core.operands import View
+
+__version__ = "0.5.0"
 
 __all__ = [
     "InvalidCopyError",
@@ -27,16 +39,21 @@ __all__ = [
     "MemkindError",
     "MemoryType",
     "NoRuntimeError",
+    "Pending",
     "Plan",
     "PointerInfo",
     "RuntimeCallError",
     "RuntimeInfo",
+    "UncapturableError",
     "View",
+    "__version__",
     "classify",
     "configure",
     "copy",
     "copy2d",
     "copy3d",
+    "copy_blocks",
+    "copy_many",
     "device_address",
     "get_include",
     "pinned",
@@ -45,9 +62,15 @@ __all__ = [
     "resolve_kind",
     "runtime",
     "synchronize",
+    "view",
 ]
 
 
 def get_include() -> str:
-    """The folder that holds memkind.h and memkind.pxd."""
+    """The folder that holds memkind.h and memkind.pxd. It takes no parameters, and raises nothing.
+
+    Example:
+        >>> os.path.exists(f"{memkind.get_include()}/memkind.h")
+        True
+    """
     return f"{__path__[0]}/include"

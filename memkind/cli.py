@@ -4,9 +4,8 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib import metadata
 
-from memkind import get_include
+from memkind import __version__, get_include
 
 COULD_NOT_RUN = 2
 
@@ -19,13 +18,6 @@ _COMMANDS = {
 }
 
 
-def installed_version() -> str:
-    try:
-        return metadata.version("memkind")
-    except metadata.PackageNotFoundError:
-        return "(built in place, not installed)"
-
-
 class _PrintIncludes(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         print(f"-I{get_include()}")
@@ -35,7 +27,7 @@ class _PrintIncludes(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="memkind", description="Safe GPU memory copies on ROCm and CUDA.")
-    parser.add_argument("--version", action="version", version=f"memkind {installed_version()}")
+    parser.add_argument("--version", action="version", version=f"memkind {__version__}")
     parser.add_argument(
         "--includes", action=_PrintIncludes, nargs=0, help="show the compiler flag for memkind.h and exit"
     )

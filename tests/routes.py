@@ -43,7 +43,7 @@ WITHOUT_KERNELS = {
 WITH_KERNELS = {
     "default": {},
     "kernel": {**_EVERY_KERNEL, "most_launch_bytes": 3000},
-    "kernel in chunks": {**_EVERY_KERNEL, **_TINY_CHUNKS, "kernel_bytes": 0},
+    "kernel in chunks": {**_EVERY_KERNEL, **_TINY_CHUNKS, "kernel_bytes": 0, "uploaded_table_bytes": 0},
     "kernel, unpinned": {**_EVERY_KERNEL, **_TINY_CHUNKS, "staging_bytes": 0},
 }
 FORCED = {name: {**values, "kernels": False} for name, values in WITHOUT_KERNELS.items()} | WITH_KERNELS

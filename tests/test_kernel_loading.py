@@ -94,7 +94,12 @@ def planted(right, wrong):
 WRONG = "they copied a test pattern wrongly"
 FAILURES = {
     "a missing barrier": (planted("    wait_for_group();\n", ""), WRONG),
-    "an item too few": (planted("KERNEL_LANES < copy.items)", "KERNEL_LANES < copy.items - 1)"), WRONG),
+    "an item too few": (planted("KERNEL_LANES < part.items)", "KERNEL_LANES < part.items - 1)"), WRONG),
+    "a wrong block": (
+        planted("    if (!copy.shifts) return;", "    address[0][SRC] &= ~(1LL << BLOCK_BITS);"),
+        WRONG,
+    ),
+    "a part left out": (planted("copy.parts[PART]", "copy.parts[0]"), WRONG),
     "swapped bytes": (planted("words[k] >> 8 * sizeof(Item) * part", "words[k] >> 8 * (part ^ 1)"), WRONG),
     "no build": (
         planted("typedef unsigned Bytes4;", "typedef nothing Bytes4;"),

@@ -6,7 +6,12 @@ from typing import Literal
 
 
 class MemoryType(enum.Enum):
-    """What an address refers to. The same answer on every release."""
+    """What an address refers to. The same answer on every release. PINNED includes registered memory.
+
+    Example:
+        >>> memkind.classify(np.zeros(4)).type is memkind.MemoryType.PAGEABLE
+        True
+    """
 
     PAGEABLE = 0
     PINNED = 1
@@ -15,7 +20,12 @@ class MemoryType(enum.Enum):
 
 
 class MemcpyKind(enum.IntEnum):
-    """The explicit values of `hipMemcpyKind` and `cudaMemcpyKind`."""
+    """The explicit values of `hipMemcpyKind` and `cudaMemcpyKind`.
+
+    Example:
+        >>> int(memkind.MemcpyKind.DEVICE_TO_HOST)
+        2
+    """
 
     HOST_TO_HOST = 0
     HOST_TO_DEVICE = 1
@@ -25,7 +35,19 @@ class MemcpyKind(enum.IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class PointerInfo:
-    """An address as the runtime knows it. A field is None where it is unknown or absent."""
+    """An address as the runtime knows it, from `classify`. A field is None where it is unknown or absent.
+
+    Attributes:
+        type: The kind of memory.
+        device: The GPU that owns it, or under which it was pinned.
+        base, size: Where its allocation or registration starts, and its bytes.
+        host_address, device_address: Where the CPU finds this byte, and where a kernel does.
+
+    Example:
+        >>> array = np.zeros(4)
+        >>> memkind.classify(array).host_address == array.ctypes.data
+        True
+    """
 
     type: MemoryType
     device: int | None
@@ -37,9 +59,19 @@ class PointerInfo:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """What a copy would do. `calls` counts the runtime's copy calls and kernel launches.
+    """What a copy would do, from `plan`.
 
-    `waits` says whether the call returns only after waiting for the GPU, even with `blocking=False`.
+    Attributes:
+        kind: The direction.
+        route: How the bytes travel.
+        device: The GPU that runs the copy, or None for the CPU.
+        calls: How many runtime copies and kernel launches it takes.
+        reason: Why that route was chosen.
+        waits: Whether the call returns only after waiting for the GPU, even with `blocking=False`.
+
+    Example:
+        >>> print(memkind.plan(np.zeros(4), np.ones(4)))
+        host HOST_TO_HOST on the CPU, 0 runtime calls: ...
     """
 
     kind: MemcpyKind
@@ -57,7 +89,18 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class RuntimeInfo:
-    """The runtime in use. On ROCm, `version` is HIP's (major, minor, build), not ROCm's."""
+    """The runtime in use, from `runtime`.
+
+    Attributes:
+        platform: "hip" or "cuda".
+        version: On ROCm this is HIP's (major, minor, build), which can differ from ROCm's own number.
+        path: The runtime's library.
+        device_count: How many GPUs it sees.
+
+    Example:
+        >>> memkind.runtime().device_count > 0
+        True
+    """
 
     platform: Literal["hip", "cuda"]
     version: tuple[int, ...]

@@ -21,7 +21,7 @@ def check_buffers(call: Call) -> None:
 
 
 def check_allocations(call: Call) -> None:
-    """The bounds check that memkind makes of every copy of its own."""
+    """The bounds check for a copy that is left to the runtime."""
     for name, side in (("dst", call.dst), ("src", call.src)):
         check_range(name, side.address, call.stop(side))
 

@@ -5,8 +5,8 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memkind import __version__
 from memkind._driver import Memory
-from memkind.cli import installed_version
 from memkind.fuzz.cases import Case, case_from_json, to_json
 from memkind.fuzz.oracle import Symptom
 from memkind.fuzz.runner import CouldNotRunError, Runtime
@@ -80,9 +80,7 @@ class Report:
         return any(finding.fails(subject, policy) for finding in findings for subject in finding.failures)
 
     def as_json(self) -> str:
-        return (
-            json.dumps({"format": FORMAT, "memkind": installed_version(), **to_json(self)}, indent=1) + "\n"
-        )
+        return json.dumps({"format": FORMAT, "memkind": __version__, **to_json(self)}, indent=1) + "\n"
 
 
 def stored_cases(path: Path) -> dict[str, Case]:

@@ -42,6 +42,8 @@ def src():
         ({"width": True, "height": 2}, TypeError, "width=True"),
         ({"width": 2}, TypeError, "height=None"),
         ({"dst_pitch": 8}, TypeError, "need width and height"),
+        ({"src_pitch": 8}, TypeError, "need width and height"),
+        ({"dst_pitch": 8, "src_pitch": 8}, TypeError, "need width and height"),
         ({"src_offset": 8}, TypeError, "need width and height"),
         ({"stream": "main"}, TypeError, "stream is a str"),
         ({"stream": -1}, InvalidCopyError, "stream=-1"),

@@ -2,11 +2,14 @@ from memkind._core.operands cimport Request
 from memkind._core.runtimes cimport Address, Handle
 
 
-cdef int perform(Request request, object stream, bint blocking) except -1
+cdef object perform(Request request, object stream, bint blocking)
+cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint blocking)
+cdef object perform_many(dsts, srcs, nbytes, object stream, bint blocking)
 cdef int perform_as_native(Request request, object stream, bint waits) except -1
 cdef object explain(Request request, object stream, bint blocking)
 cdef int wait_for_stream(Handle handle) except -1
-cdef int wait_for_copies() except -1
+cdef int wait_for_copies(Address low, Address high) except -1
+cdef void count_open_pins(int change) noexcept
 cdef int pin(Address low, Address high, object owner, list pins) except -1
 cdef int release_blocks() except -1
 cdef str kernel_failure(int device)

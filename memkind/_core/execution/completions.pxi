@@ -5,6 +5,13 @@ cdef enum:
 
 cdef list _queue = []  # oldest first. Replaced or appended to, so it can be walked while that happens
 cdef int64_t _next_look = 0
+cdef int64_t _open_pins = 0  # `pinned` blocks, each of which waits for its own copies alone
+
+cdef struct Span:
+    Address low, high
+
+cdef struct Spans:  # the addresses that each side lies between
+    Span[2] of
 
 
 cdef enum Stage:
@@ -20,32 +27,44 @@ cdef class Completion:
     cdef Stream stream
     cdef Event event
     cdef list kept
+    cdef Spans spans
     cdef Stage stage
 
 
-cdef int track(const Stream* stream, object stream_object, object kept) except -1:
+cdef int track(const Stream* stream, const Spans* spans, stream_object, kept, Pending pending) except -1:
     """Call after enqueuing a copy. `kept` is None if there is nothing to keep alive."""
     cdef Completion completion = _open_completion(stream)
     if completion is not None:
         completion.stage = MOVING
+        widen(&completion.spans.of[DST], spans.of[DST])
+        widen(&completion.spans.of[SRC], spans.of[SRC])
         completion.event.move_to(stream)
     if completion is None or completion.stage != MOVING:  # another thread has looked meanwhile
         completion = Completion.__new__(Completion)
         completion.stream, completion.event, completion.kept = stream[0], record(stream), [stream_object]
+        completion.spans, completion.stage = spans[0], MOVING
         _queue.append(completion)
-    completion.stage = OPEN
     if kept is not None:
         completion.kept.append(kept)
+    if pending is not None:
+        pending.watch(completion.event)
+    if completion.stage == MOVING:
+        completion.stage = OPEN
     return 0
+
+
+cdef inline void widen(Span* span, Span other) noexcept:
+    span[0] = Span(min(span.low, other.low), max(span.high, other.high)) if span.high else other
 
 
 cdef Completion _open_completion(const Stream* stream):
     cdef Completion completion
     for completion in reversed(_queue):
-        if completion.stage != OPEN:
+        if completion.stage != OPEN or _open_pins:
             break
-        if is_same_stream(&completion.stream, stream) and completion.event.context.is_alive():
-            return completion
+        if is_same_stream(&completion.stream, stream):
+            can_move = not completion.event.watchers and completion.event.context.is_alive()
+            return completion if can_move else None
     return None
 
 
@@ -72,13 +91,20 @@ cdef int reap(bint at_once) except -1:
     return 0
 
 
-cdef int wait_for_copies() except -1:
-    """Waits for those that are in flight now, and lets go of what they kept."""
+cdef void count_open_pins(int change) noexcept:
+    global _open_pins
+    _open_pins += change
+
+
+cdef int wait_for_copies(Address low, Address high) except -1:
+    """Waits for those that are in flight now and may touch a range, and lets go of what they kept."""
     cdef Completion completion
     cdef list queue = _queue
     try:
         for index in range(len(queue)):
             completion = <Completion>queue[index]
+            if not _meets(&completion.spans, low, high):
+                continue
             completion.stage = max(completion.stage, CLOSED)
             status = completion.event.poll(True)
             completion.stage = DONE
@@ -87,6 +113,11 @@ cdef int wait_for_copies() except -1:
     finally:
         _drop_done()
     return 0
+
+
+cdef inline bint _meets(const Spans* spans, Address low, Address high) noexcept:
+    return (spans.of[DST].low < high and low < spans.of[DST].high
+            or spans.of[SRC].low < high and low < spans.of[SRC].high)
 
 
 cdef int _drop_done() except -1:

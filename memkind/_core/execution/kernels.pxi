@@ -4,6 +4,7 @@ cdef enum:
     OUT_OF_MEMORY = 2
     NON_BLOCKING = 1
     PATTERN_BYTES = 48 << 10  # hold either side of a checking copy
+    TABLE_BYTES = 256  # hold its table
     SHORT_SIDE = 20
 
 cdef enum KernelState:
@@ -49,7 +50,7 @@ cdef class Kernels:
         """False if no memory can be had. A stream of its own keeps the check out of any capture."""
         cdef Visit visit
         cdef Runtime runtime = <Runtime>stream.runtime
-        cdef Block results = _new_block(runtime, stream.context, (KERNELS + 1) * PATTERN_BYTES)
+        cdef Block results = _new_block(runtime, stream.context, (KERNELS + 2) * PATTERN_BYTES)
         if results.obtain_pinned():
             return False
         runtime.enter(&visit, stream.context, True)
@@ -90,9 +91,10 @@ cdef class Kernels:
     cdef int check(self, Stream* stream, Block results) except -1:
         """Each kernel copies a pattern within pinned memory, and must agree with the CPU, gaps included."""
         cdef Layout layout
+        cdef Launch launch
         cdef Block expected = _new_block(None, 0, results.nbytes)
         cdef Address alias = results.address + results.alias_offset(stream)
-        cdef int64_t index
+        cdef int64_t index, tables = (KERNELS + 1) * PATTERN_BYTES
         expected.map()
         for index in range(results.nbytes):
             (<unsigned char*>results.address)[index] = <unsigned>(index * index * 2654435761LL) >> 24
@@ -100,29 +102,29 @@ cdef class Kernels:
         try:
             for index in range(<int>KERNELS):
                 _checking_copy(&layout, index, expected.address)
-                copy_on_cpu(&layout, False)
+                copy_on_cpu(&layout, False, NULL)
                 _checking_copy(&layout, index, alias)
-                if self.launch(stream, &layout, DST) != index:
+                _stack_outer_axis(&layout, <Pair*>(results.address + tables + index * TABLE_BYTES))
+                _checking_launch(&launch, &layout, index)
+                if launch.kernel != index:
                     raise KernelError(f"the check misses kernel {index}")
+                self.launch(stream, &launch, alias + tables + index * TABLE_BYTES)
         finally:
             wait(stream)
-        if memcmp(<void*>expected.address, <void*>results.address, results.nbytes):
+        if memcmp(<void*>expected.address, <void*>results.address, tables):
             raise KernelError("they copied a test pattern wrongly")
         return 0
 
-    cdef int launch(self, const Stream* stream, const Layout* layout, int lead) except -1:
-        """Returns the number of the kernel."""
+    cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:
         cdef Visit visit
-        cdef Launch launch
         cdef void* arguments = &launch.arguments
         cdef Runtime runtime = <Runtime>stream.runtime
-        find_launch(&launch, layout, lead)
+        launch.arguments.shifts = shifts
         runtime.enter(&visit, stream.context, False)
         with nogil:
-            status = runtime.api.launch(self.functions[launch.kernel], launch.groups, 1, 1, KERNEL_LANES, 1,
-                                        1, 0, stream.handle, &arguments, NULL)
-        runtime.check(runtime.leave(&visit, status), runtime.api.launch)
-        return launch.kernel
+            status = runtime.api.launch(self.functions[launch.kernel], launch.groups, launch.parts, 1,
+                                        KERNEL_LANES, 1, 1, 0, stream.handle, &arguments, NULL)
+        return runtime.check(runtime.leave(&visit, status), runtime.api.launch)
 
 
 cdef void _checking_copy(Layout* layout, int kernel, Address base) noexcept:
@@ -140,6 +142,33 @@ cdef void _checking_copy(Layout* layout, int kernel, Address base) noexcept:
         layout.axes[0] = Axis(length, [item, SHORT_SIDE * item])
         layout.axes[1] = Axis(SHORT_SIDE, [(length + 4) * item, item])
         layout.axes[2] = Axis(2, [PATTERN_BYTES // 2, PATTERN_BYTES // 2])
+
+
+cdef void _checking_launch(Launch* launch, const Layout* layout, int kernel) noexcept:
+    """A kernel that can take several layouts gets the last block as a second."""
+    cdef Layout[2] halves
+    cdef int[2] leads = [DST, DST]
+    cdef int64_t last = layout.axes[layout.ndim - 1].length - 1
+    if kernel >= TILES:
+        find_launch(launch, layout, DST)
+        return
+    for half in range(2):
+        assign(&halves[half], layout)
+        narrow(&halves[half], layout.ndim - 1, half * last, last)
+    find_shared_launch(launch, halves, leads, 2)
+
+
+cdef void _stack_outer_axis(Layout* layout, Pair* starts) noexcept:
+    """Makes the steps of the outer axis the blocks of a table, so that the check covers the lookup too."""
+    cdef Table table = Table(starts, [0, 0], [True, True], [0, 0], [0, 0])
+    cdef Pair no_offsets = [0, 0]
+    layout.ndim -= 1
+    cdef Axis outer = layout.axes[layout.ndim]
+    for block in range(outer.length):
+        for side in range(2):
+            starts[block][side] = layout.start[side] + block * outer.stride[side]
+    stack_blocks(layout, &table, outer.length)
+    write_shifts(starts, &table, 0, outer.length, no_offsets)
 
 
 cdef bint kernels_are_ready(const Stream* stream, bint insists) except -1:

@@ -128,19 +128,30 @@ cdef int join(Order* order, Stream* stream) except -1:
     return 0
 
 
-cdef int hand_over(Order* order, object stream_object, object kept) except -1:
+cdef int hand_over(Order* order, const Spans* spans, stream_object, kept, Pending pending) except -1:
     """Leaves the copy in flight: later work on the streams follows it, and `kept` lives until it is done."""
+    if order.capturing and pending is not None:
+        pending.is_captured = True
     for busy in range(order.total):
         if order.streams[busy].is_busy:
             try:
                 for index in range(order.count):
                     if index != busy:
                         follow(&order.streams[index], &order.streams[busy])
-                track(&order.streams[busy], stream_object, kept)
+                track(&order.streams[busy], spans, stream_object, kept, pending)
                 order.streams[busy].is_busy = False
             except RuntimeCallError:  # no event can be had, so the copy stays the caller's to wait for
                 pass
     return 0
+
+
+cdef bint pass_on(Order* earlier, Order* later) noexcept:
+    """If both have just one stream, and the same, leaves the earlier one's work for the later to finish."""
+    if not (earlier.total == earlier.count == later.total == later.count == 1
+            and is_same_stream(earlier.streams, later.streams)):
+        return False
+    later.streams[0].is_busy, earlier.streams[0].is_busy = earlier.streams[0].is_busy, False
+    return True
 
 
 cdef int wait_for_own_work(Order* order) except -1:

@@ -28,17 +28,18 @@ cdef Axis ONCE = Axis(1, [0, 0])
 
 cdef struct Packing:
     Layout layout
+    const Table* table
     int halvings
     bint streamed
     int64_t prefetch_bytes
 
 
-cdef void copy_on_cpu(const Layout* layout, bint streamed) noexcept:
+cdef void copy_on_cpu(const Layout* layout, bint streamed, const Table* table) noexcept:
     """`layout` is simplified, led by DST. With `streamed`, long rows are written past the cache."""
     cdef Packing job
     assign(&job.layout, layout)
     cdef int64_t nbytes = payload(&job.layout), threads = tuning.threads
-    job.halvings, job.streamed = 0, streamed
+    job.halvings, job.streamed, job.table = 0, streamed, table
     job.prefetch_bytes = tuning.prefetch_bytes if nbytes >= tuning.threaded_bytes else 0
     while (nbytes >= tuning.threaded_bytes and nbytes >> job.halvings + 1 >= tuning.task_bytes
            and 1 << job.halvings < tuning.most_tasks):
@@ -76,6 +77,9 @@ cdef void _copy(Layout* layout, const Packing* job) noexcept nogil:
     cdef int64_t index, rest, planes = 1
     cdef char* dst
     cdef char* src
+    if has_stand_ins(layout):
+        _copy_blocks(layout, job)
+        return
     while layout.ndim < 2:
         layout.axes[layout.ndim] = ONCE
         layout.ndim += 1
@@ -100,6 +104,13 @@ cdef void _copy(Layout* layout, const Packing* job) noexcept nogil:
             _copy_lines(dst, src, layout.width, layout.axes[0], layout.axes[1], job)
         else:
             _copy_plane(dst, src, layout.width, layout.axes[0], layout.axes[1])
+
+
+cdef void _copy_blocks(const Layout* layout, const Packing* job) noexcept nogil:
+    cdef Layout run
+    cdef int64_t done = 0
+    while next_run(&run, layout, job.table, &done):
+        _copy(&run, job)
 
 
 cdef void _copy_lines(char* dst, const char* src, int64_t width, Axis inner, Axis outer,

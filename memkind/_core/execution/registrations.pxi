@@ -1,7 +1,6 @@
 # Users' arrays that memkind has registered. Each stays so while a `pinned` block or a copy relies on it.
 
 cdef enum:
-    ALREADY_REGISTERED = 712
     SEARCH_STEP_BYTES = 4096
 
 cdef dict _registrations = {}  # by first byte
@@ -70,6 +69,17 @@ cdef Use rely_on_registration(Memory* memory, Address address):
         return None
     memory.cpu_only = not registration.pins
     return None if memory.cpu_only else _new_use(registration, False)
+
+
+cdef list rely_on_parts(Memory* memory, Address low, list seams):
+    """The same for a range that lies in several registrations. The result keeps `seams` too."""
+    cdef Memory part
+    cdef list uses = [seams]
+    for start in [low, *seams] if _registrations else ():
+        locate(&part, start, False)
+        uses.append(rely_on_registration(&part, start))
+        memory.cpu_only |= part.cpu_only or part.type != PINNED
+    return uses
 
 
 cdef int pin(Address low, Address high, object owner, list pins) except -1:

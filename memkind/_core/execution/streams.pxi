@@ -148,6 +148,7 @@ cdef class Event:
 
     cdef Context context
     cdef Handle handle
+    cdef int watchers  # Pendings, for whose sake it must stay where it is
 
     def __dealloc__(self):
         if self.context is not None:
@@ -175,11 +176,11 @@ cdef class Event:
         cdef Context context = self.context
         return context.runtime.event_status(context.maker, self.handle) if context.is_alive() else 0
 
-    cdef int poll(self, bint interruptible) except -1:
+    cdef int poll(self, bint interruptible, int64_t deadline=INT64_MAX) except -1:
         """Waits, even if the stream has since been destroyed or is being captured. Returns the status."""
         cdef int64_t polls = 0
         cdef int status = self.status()
-        while status == NOT_READY:
+        while status == NOT_READY and nanoseconds() < deadline:
             polls += 1
             if polls > EAGER_POLLS:
                 with nogil:

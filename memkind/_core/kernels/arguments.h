@@ -6,9 +6,13 @@ enum {
     KERNEL_LANES = 256,
     KERNEL_BATCH = 4,         /* items that a lane copies without a tile */
     KERNEL_BATCH_BYTES = 16,  /* or fewer items, if they are wide */
-    KERNEL_AXES = 30,         /* enough for 2^30 items, the most of one launch */
+    KERNEL_AXES = 32,         /* enough for 2^30 items, the most of one launch */
+    KERNEL_PARTS = 8,         /* layouts that can share a launch, and its axes */
     TILE_BYTES = 16384 + 512, /* with room to make a tile's pitch odd */
-    TILE_WORD = 4             /* narrower items travel in words of this size if they are aligned */
+    TILE_WORD = 4,            /* narrower items travel in words of this size if they are aligned */
+    STAND_IN_BIT = 61,        /* marks an address that stands in for one in a block of a table */
+    BLOCK_BITS = 42,          /* of such an address; those above them are the number of the block */
+    MOST_BLOCKS = 1 << (STAND_IN_BIT - BLOCK_BITS)
 };
 
 /* For n below 2^31, n / d is the high half of 2 * n * magic, shifted right. AMD's GPUs cannot divide. */
@@ -38,9 +42,15 @@ typedef struct {
     Divisor by_length;
 } TileWalk;
 
+/* One layout. The second index of a group says which it copies. */
 typedef struct {
     long long start[2];
-    unsigned items, axis_count;
+    unsigned items, first_axis, end_axis;
+} KernelPart;
+
+typedef struct {
+    long long shifts; /* 0, or the address of a pair for each block, from its stand-ins to its addresses */
+    KernelPart parts[KERNEL_PARTS];
     TileAxis tile[2];
     TileWalk walk[2];
     KernelAxis axes[KERNEL_AXES];

@@ -6,6 +6,7 @@
 #define SHARED __shared__
 #define LANE threadIdx.x
 #define GROUP blockIdx.x
+#define PART blockIdx.y
 typedef uint4 Bytes16;
 
 ON_GPU unsigned high_half(unsigned a, unsigned b) { return __umulhi(a, b); }
@@ -22,6 +23,7 @@ ON_GPU T& at(long long address) {
 #define SHARED __attribute__((shared))
 #define LANE __builtin_amdgcn_workitem_id_x()
 #define GROUP __builtin_amdgcn_workgroup_id_x()
+#define PART __builtin_amdgcn_workgroup_id_y()
 typedef unsigned Bytes16 __attribute__((ext_vector_type(4)));
 
 ON_GPU unsigned high_half(unsigned a, unsigned b) { return unsigned((unsigned long long)a * b >> 32); }
@@ -51,16 +53,24 @@ enum { DST, SRC };
 ON_GPU unsigned divide(unsigned n, Divisor by) { return high_half(2 * n, by.magic) >> by.shift; }
 ON_GPU constexpr unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
 
-// Moves each pair of addresses to the place that its index stands for.
+// Moves each pair of addresses to the place that its index stands for, and looks up any stand-ins.
 template <int COUNT>
-ON_GPU void follow_axes(const KernelArguments& copy, unsigned (&index)[COUNT],
+ON_GPU void follow_axes(const KernelArguments& copy, const KernelPart& part, unsigned (&index)[COUNT],
                         long long (&address)[COUNT][2]) {
-    ROLLED for (unsigned number = 0; number < copy.axis_count; ++number) {
+    ROLLED for (unsigned number = part.first_axis; number < part.end_axis; ++number) {
         const KernelAxis axis = copy.axes[number];
         UNROLLED for (int k = 0; k < COUNT; ++k) {
             index[k] = divide(index[k], axis.inner_length);
             address[k][DST] += index[k] * axis.jump[DST];
             address[k][SRC] += index[k] * axis.jump[SRC];
+        }
+    }
+    if (!copy.shifts) return;
+    UNROLLED for (int side = DST; side <= SRC; ++side) {
+        if (!(part.start[side] >> STAND_IN_BIT)) continue;
+        UNROLLED for (int k = 0; k < COUNT; ++k) {
+            const unsigned block = unsigned(address[k][side] >> BLOCK_BITS) % MOST_BLOCKS;
+            address[k][side] += at<long long>(copy.shifts + (2 * block + side) * sizeof(long long));
         }
     }
 }
@@ -69,18 +79,19 @@ ON_GPU void follow_axes(const KernelArguments& copy, unsigned (&index)[COUNT],
 template <class Item>
 ON_GPU void copy_items(const KernelArguments& copy) {
     constexpr int BATCH = least(KERNEL_BATCH, KERNEL_BATCH_BYTES / sizeof(Item));
+    const KernelPart& part = copy.parts[PART];
     const unsigned first = GROUP * (BATCH * KERNEL_LANES) + LANE;
     unsigned index[BATCH];
     long long address[BATCH][2];
     Item items[BATCH];
     UNROLLED for (int k = 0; k < BATCH; ++k) {
-        index[k] = least(first + k * KERNEL_LANES, copy.items - 1);
-        address[k][DST] = copy.start[DST], address[k][SRC] = copy.start[SRC];
+        index[k] = least(first + k * KERNEL_LANES, part.items - 1);
+        address[k][DST] = part.start[DST], address[k][SRC] = part.start[SRC];
     }
-    follow_axes(copy, index, address);
+    follow_axes(copy, part, index, address);
     UNROLLED for (int k = 0; k < BATCH; ++k) items[k] = at<Item>(address[k][SRC]);
     UNROLLED for (int k = 0; k < BATCH; ++k) {
-        if (first + k * KERNEL_LANES < copy.items) at<Item>(address[k][DST]) = items[k];
+        if (first + k * KERNEL_LANES < part.items) at<Item>(address[k][DST]) = items[k];
     }
 }
 
@@ -120,8 +131,9 @@ ON_GPU void copy_tile(const KernelArguments& copy) {
     constexpr int PER_WORD = sizeof(Word) / sizeof(Item);
     constexpr int BATCH = sizeof(Register) == TILE_WORD ? 8 : 4;  // loads that a lane has in flight
     SHARED Item tile[TILE_BYTES / sizeof(Register) * PER_WORD];
+    const KernelPart& whole = copy.parts[0];
     unsigned index[1] = {GROUP};
-    long long corner[1][2] = {{copy.start[DST], copy.start[SRC]}};
+    long long corner[1][2] = {{whole.start[DST], whole.start[SRC]}};
     UNROLLED for (int side = DST; side <= SRC; ++side) {
         const TileAxis& axis = copy.tile[side];
         const unsigned outer = divide(index[0], axis.by_tiles);
@@ -129,7 +141,7 @@ ON_GPU void copy_tile(const KernelArguments& copy) {
         corner[0][DST] += start * axis.stride[DST], corner[0][SRC] += start * axis.stride[SRC];
         index[0] = outer;
     }
-    follow_axes(copy, index, corner);
+    follow_axes(copy, whole, index, corner);
 
     Way<PER_WORD> src = way_through<PER_WORD>(copy, SRC, corner[0][SRC]);
     ROLLED for (unsigned place = 0; src.position < src.end; src.position += BATCH * src.step) {

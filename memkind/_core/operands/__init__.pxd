@@ -33,7 +33,7 @@ cdef class Operand:
     cdef int64_t itemsize
     cdef int ndim, device
     cdef bint is_bare, is_host_array, is_gpu_array, is_readonly, is_known_writable, must_complete
-    cdef bint shape_may_be_reversed
+    cdef bint is_converted, shape_may_be_reversed
     cdef int64_t[MOST_AXES] lengths, strides
 
     cdef tuple shape(self)
@@ -43,14 +43,22 @@ cdef class Operand:
 @cython.final
 cdef class Request:
     cdef Operand dst, src
-    cdef bint empty
+    cdef bint empty, is_part_of_batch
     cdef list fields
     cdef Layout layout
 
 
-cdef Operand operand_from(str name, object value, bint ordered)
+cdef Operand operand_from(str name, object value, bint ordered, dict known=*)
 cdef Request request_from(int ndim, dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice_pitch,
                           src_slice_pitch, dst_offset, src_offset, bint ordered)
+cdef Request entry_request(dst, src, nbytes, bint ordered, dict known)
+cdef Request block_request(dst, src, bint ordered)
+cdef object entries_from(str name, object values, bint are_addresses)
+cdef object integers_from(str name, object values)
+cdef object indices_from(Operand operand, object values, int64_t count)
+cdef int refuse_repeats(const int64_t* indices, int64_t count, int64_t blocks) except -1
+cdef int64_t* numbers_in(object array) except? NULL
+cdef object view_of(object array)
 cdef Handle stream_handle(object stream) except -1
 cpdef int64_t integer(str name, object value, int64_t least=*) except? -1
 cdef int64_t payload(const Layout* layout) noexcept nogil

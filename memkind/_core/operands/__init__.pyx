@@ -6,25 +6,28 @@ only the runtime says what the memory is.
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer)
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject_GenericSetAttr
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport INT64_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
 
-from memkind._core.runtimes cimport NO_DEVICE
+from memkind._core.runtimes cimport DEVICE, NO_DEVICE, Memory, locate
 
-cdef object ctypes, modules, np, InvalidCopyError
+cdef object ctypes, modules, np, InvalidCopyError, Iterator, Sequence
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from sys import modules
 
 import numpy as np
 
 from memkind._core.errors import InvalidCopyError
+from memkind._core.operands import slicing
 
 
 cpdef int64_t integer(str name, object value, int64_t least=0) except? -1:
@@ -42,7 +45,7 @@ cpdef int64_t integer(str name, object value, int64_t least=0) except? -1:
 
 @cython.final
 @cython.no_gc
-@cython.freelist(4)
+@cython.freelist(32)
 cdef class Operand:
     """An array, or a bare address. `owner` and `export` keep the memory alive. `dtype` is None if not known.
 
@@ -51,6 +54,7 @@ cdef class Operand:
     `stream`, or `stream_on(device)`: the library's stream for it, or None. `device`: that stream's GPU.
     `must_complete`: its library cannot be made to wait for the copy, so the call must.
     `note_write(owner)`: tells its library that it has been written.
+    `is_converted`: `owner` is the result of its `__array__`.
     `refusal`: why it cannot be copied, though it can be asked about.
     """
 
@@ -143,3 +147,4 @@ include "dlpack.pxi"
 include "tensors.pxi"
 include "protocols.pxi"
 include "request.pxi"
+include "entries.pxi"

@@ -36,7 +36,7 @@ cdef struct DLExchangeTable:
     int (*borrow)(void* array, DLTensor* tensor) except -1
 
 cdef dict SIZED_TYPES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
-cdef dict NAMED_TYPES = {6: "bool"} | dict(enumerate(
+cdef dict NAMED_TYPES = {6: "bool", 17: "float4_e2m1fn"} | dict(enumerate(
     [f"float8_{name}" for name in "e3m4 e4m3 e4m3b11fnuz e4m3fn e4m3fnuz e5m2 e5m2fnuz e8m0fnu".split()], 7))
 cdef dict _dlpack_dtypes = {}
 
@@ -46,7 +46,12 @@ cdef Operand _read_dlpack(str name, producer, bint ordered):
     cdef Operand operand = _new_operand(name, producer)
     cdef DLVersionedTensor* versioned
     cdef DLTensor* tensor
-    cdef int device_type = producer.__dlpack_device__()[0]
+    cdef int device_type
+    try:
+        device_type = producer.__dlpack_device__()[0]
+    except BufferError as error:
+        raise InvalidCopyError(
+            f"{name} is not on one device ({error}); pass one shard of it, or gather it first") from error
     operand.is_host_array = device_type in (DL_CPU, DL_CUDA_PINNED, DL_ROCM_PINNED)
     operand.is_gpu_array = device_type in (DL_CUDA, DL_CUDA_MANAGED, DL_ROCM)
     if not (operand.is_host_array or operand.is_gpu_array):
@@ -75,8 +80,9 @@ cdef Operand _read_dlpack(str name, producer, bint ordered):
         operand.is_known_writable = operand.is_host_array
     else:
         raise TypeError(f"{name}.__dlpack__() returned {capsule!r}, not an unused DLPack capsule")
-    if tensor.bits % 8:
-        raise InvalidCopyError(f"{name} has {tensor.bits}-bit elements; view it as whole bytes")
+    if tensor.bits * tensor.lanes % 8:
+        raise InvalidCopyError(
+            f"{name} has {tensor.bits * tensor.lanes}-bit elements; view it as whole bytes")
     operand.export, operand.dtype = capsule, _dlpack_dtype(tensor)
     _describe_tensor(operand, tensor)
     return operand
@@ -99,7 +105,9 @@ cdef object _dlpack_dtype(const DLTensor* tensor):
         _dlpack_dtypes[key] = _dtype_named(
             f"{SIZED_TYPES[tensor.code]}{tensor.bits}" if tensor.code in SIZED_TYPES
             else NAMED_TYPES.get(tensor.code, f"DLPack type {tensor.code} of {tensor.bits} bits"))
-    return _dlpack_dtypes[key] if tensor.lanes == 1 else f"{_dlpack_dtypes[key]}x{tensor.lanes}"
+    if tensor.lanes == 1:
+        return _dlpack_dtypes[key]
+    return f"{_dlpack_dtypes[key]}_x{tensor.lanes}"  # as PyTorch names its packed type
 
 
 cdef DLExchangeTable* _exchange_table(array_type) except? NULL:

@@ -1,5 +1,9 @@
 # Compares element types, and finds the bytes that a structured one leaves out.
 
+cdef enum:
+    USER_DEFINED = 2  # as those of ml_dtypes are
+
+
 cdef object _dtype_named(str name):
     """NumPy's dtype of that name; for one that NumPy lacks, such as bfloat16, the name."""
     try:
@@ -9,10 +13,21 @@ cdef object _dtype_named(str name):
 
 
 cdef bint _same_dtype(first, second) except -1:
-    """None matches anything. A type that NumPy lacks is known by its name alone."""
+    """None matches anything. A type that NumPy lacks is known by its name alone, and matches raw bytes."""
     if first is second or first is None or second is None:
         return True
-    return str(first) == str(second) if type(first) is str or type(second) is str else first == second
+    if str(first) == str(second) if type(first) is str or type(second) is str else first == second:
+        return True
+    return _is_raw(first) and _is_foreign(second) or _is_raw(second) and _is_foreign(first)
+
+
+cdef bint _is_raw(dtype) except -1:
+    """As an array interface describes bfloat16, for want of a name."""
+    return type(dtype) is not str and dtype.type is np.void and dtype.names is None
+
+
+cdef bint _is_foreign(dtype) except -1:
+    return type(dtype) is str or dtype.isbuiltin == USER_DEFINED
 
 
 cdef list _field_runs(dtype):

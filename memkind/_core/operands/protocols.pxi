@@ -18,7 +18,7 @@ cdef Torch _torch = None
 cdef object _cupy_stream = None
 
 
-cdef Operand operand_from(str name, object value, bint ordered):
+cdef Operand operand_from(str name, object value, bint ordered, dict known=None):
     """`ordered` asks that the producer's pending work come first; it is false when a stream is given."""
     cdef Operand operand
     if type(value) is int:
@@ -35,8 +35,7 @@ cdef Operand operand_from(str name, object value, bint ordered):
     if reader == CUPY_POINTER:
         return _bare_address(name, value.ptr, value)
     if reader == VIEW:
-        operand = _new_operand(name, value)
-        _describe(operand, value.address, value.shape, value.strides, value.itemsize, 1)
+        operand = _read_view(name, value, ordered, known)
     elif reader == CUPY:
         operand, pointer = _new_operand(name, value), value.data
         _describe(operand, pointer.ptr, value.shape, value.strides, value.itemsize, 1)
@@ -48,6 +47,8 @@ cdef Operand operand_from(str name, object value, bint ordered):
     elif reader == JAX:
         if not hasattr(type(value), "__dlpack__"):
             raise TypeError(f"{name} is a {type(value).__name__}; pass a concrete JAX array")
+        if value.is_deleted():
+            raise InvalidCopyError(f"{name} is a JAX array that has been deleted or donated; pass a live one")
         operand = _read_dlpack(name, value.block_until_ready(), True)  # it cannot be asked for no ordering
         operand.is_readonly, operand.must_complete = True, operand.must_complete and ordered
     else:
@@ -123,20 +124,32 @@ cdef Operand _read_by_protocol(str name, value, bint ordered):
     elif (interface := getattr(value, "__array_interface__", None)) is not None:
         is_scalar = isinstance(value, np.generic)  # converting one would make a writable copy
         operand = _read_numpy(name, np.broadcast_to(value, ()) if is_scalar else np.asarray(value))
-    else:
+    elif PyObject_CheckBuffer(value):
         return _read_numpy(name, _buffer_as_array(name, value))
+    else:
+        return _read_converted(name, value)
     if interface.get("mask") is not None:
         operand.refusal = LOSES_MASK
     return operand
 
 
-cdef object _buffer_as_array(str name, value):
-    try:
-        buffer = memoryview(value)
-    except TypeError:
+cdef Operand _read_converted(str name, value):
+    """What `__array__` returns may be a copy, so it can only be read."""
+    if not hasattr(type(value), "__array__"):
         raise TypeError(
             f"{name} is a {type(value).__name__}; pass an array, a buffer, a memkind.View, or an address "
-            "with sizes") from None
+            "with sizes")
+    if name in ("dst", "host_array"):
+        raise TypeError(
+            f"{name} is a {type(value).__name__}, whose __array__ may return a copy, so it can only be a "
+            "source; pass the array that holds its data")
+    cdef Operand operand = operand_from(name, np.asanyarray(value), False)
+    operand.is_readonly = operand.is_converted = True
+    return operand
+
+
+cdef object _buffer_as_array(str name, value):
+    buffer = memoryview(value)
     if buffer.suboffsets:
         raise InvalidCopyError(f"{name} is a buffer of pointers to rows; pass a strided one")
     try:
@@ -150,8 +163,9 @@ cdef object _buffer_as_array(str name, value):
 
 cdef Operand _read_cuda_interface(str name, value, interface):
     cdef Operand operand = _new_operand(name, value)
-    dtype = np.dtype(interface["typestr"])
-    if dtype.kind == "V" and (fields := interface.get("descr")) and fields[0] != ("", interface["typestr"]):
+    typestr, fields = interface["typestr"], interface.get("descr")
+    dtype = np.dtype("V1" if typestr[1:] == "f1" else typestr)  # NumPy has no float8
+    if dtype.kind == "V" and fields and tuple(fields[0]) != ("", typestr):
         dtype = np.lib.format.descr_to_dtype(fields)
     _set_dtype(operand, dtype)
     address, operand.is_readonly = interface["data"]

@@ -10,7 +10,7 @@ cdef Operand ANY_DST_ADDRESS = _bare_address("dst", 0, None), ANY_SRC_ADDRESS = 
 
 @cython.final
 @cython.no_gc
-@cython.freelist(4)
+@cython.freelist(16)
 cdef class Request:
     """`fields` lists the runs to copy of each item, as `_field_runs` gives them, or is None for all of it."""
 
@@ -40,8 +40,8 @@ cdef bint span(const Layout* layout, int side, Address* low, Address* high) noex
     return low[0] > 0
 
 
-cdef Operand _copyable(str name, value, bint ordered):
-    cdef Operand operand = operand_from(name, value, ordered)
+cdef Operand _copyable(str name, value, bint ordered, dict known=None):
+    cdef Operand operand = operand_from(name, value, ordered, known)
     if operand.refusal is not None:
         raise InvalidCopyError(f"{name} {operand.refusal}")
     if operand.is_readonly and name == "dst":
@@ -63,12 +63,14 @@ cdef Request request_from(int ndim, dst, src, width, height, depth, dst_pitch, s
     cdef Request request = Request.__new__(Request)
     cdef Layout* layout = &request.layout
     if width is height is depth is None:
-        if dst_skip or src_skip or not (dst_pitch is src_pitch is dst_slice_pitch is src_slice_pitch is None):
+        # Named, because Cython negates only the first link of a chain in `not (a is b is c)`.
+        has_no_pitch = dst_pitch is src_pitch is dst_slice_pitch is src_slice_pitch is None
+        if dst_skip or src_skip or not has_no_pitch:
             raise TypeError(
                 f"pitches and offsets count bytes and need {SIZE_NAMES[ndim]}; to copy part of an array, "
                 "slice it")
         request.dst, request.src = _copyable("dst", dst, ordered), _copyable("src", src, ordered)
-        _lay_out_arrays(request, ndim)
+        _lay_out_arrays(request, ndim, 0)
         return request
     request.dst = _side_of_box(layout, DST, 0 if dst is None else dst, ordered)
     request.src = _side_of_box(layout, SRC, 0 if src is None else src, ordered)
@@ -133,7 +135,8 @@ cdef int _lay_out_side(Layout* layout, Operand operand, int side, int64_t offset
     return 0
 
 
-cdef int _lay_out_arrays(Request request, int ndim) except -1:
+cdef int _lay_out_arrays(Request request, int ndim, int first_axis) except -1:
+    """The layout leaves out the axes before `first_axis`, whose lengths may differ."""
     cdef Operand dst = request.dst, src = request.src
     cdef Layout* layout = &request.layout
     cdef int axis
@@ -141,9 +144,11 @@ cdef int _lay_out_arrays(Request request, int ndim) except -1:
         raise TypeError(
             f"{'dst' if dst.is_bare else 'src'} is an address, which has no shape; pass "
             f"{SIZE_NAMES[ndim]}, or wrap it in memkind.View")
-    if not _same_shape(dst, src) and not (_unreverse(dst, src) or _unreverse(src, dst)):
+    if not _same_shape(dst, src, first_axis) and (
+            first_axis or not (_unreverse(dst, src) or _unreverse(src, dst))):
         raise InvalidCopyError(
-            f"dst has shape {dst.shape()} and src {src.shape()}; nothing is broadcast, so make them equal")
+            f"dst has shape {dst.shape()} and src {src.shape()}; nothing is broadcast, so make them equal"
+            f"{' after the first axis' if first_axis else ''}")
     if ndim > 1 and dst.ndim != ndim:
         raise InvalidCopyError(f"dst and src have shape {dst.shape()}; pass {ndim} axes, or use memkind.copy")
     if dst.itemsize != src.itemsize or not _same_dtype(dst.dtype, src.dtype):
@@ -156,7 +161,7 @@ cdef int _lay_out_arrays(Request request, int ndim) except -1:
         request.fields, request.empty = None if runs == [(0, dst.itemsize, ())] else runs, not runs
     layout.start[DST], layout.start[SRC], layout.width = dst.address, src.address, dst.itemsize
     request.empty |= not layout.width
-    for axis in reversed(range(dst.ndim)):
+    for axis in reversed(range(first_axis, dst.ndim)):
         request.empty |= not dst.lengths[axis]
         if dst.lengths[axis] > 1:  # which leaves room for the axes of `fields`, as the payload is below 2**63
             layout.axes[layout.ndim] = Axis(dst.lengths[axis], [dst.strides[axis], src.strides[axis]])
@@ -166,10 +171,10 @@ cdef int _lay_out_arrays(Request request, int ndim) except -1:
     return 0
 
 
-cdef bint _same_shape(Operand dst, Operand src) noexcept:
+cdef bint _same_shape(Operand dst, Operand src, int first_axis) noexcept:
     if dst.ndim != src.ndim:
         return False
-    for axis in range(dst.ndim):
+    for axis in range(first_axis, dst.ndim):
         if dst.lengths[axis] != src.lengths[axis]:
             return False
     return True
@@ -182,6 +187,15 @@ cdef bint _unreverse(Operand operand, Operand other) except -1:
         return False
     _describe(operand, operand.address, other.shape(), None, operand.itemsize, 1)
     return True
+
+
+cdef int _require_true_shape(Operand operand) except -1:
+    """For where there is no other side to correct a hip-python slice by."""
+    if operand.shape_may_be_reversed and operand.shape() != operand.shape()[::-1]:
+        raise InvalidCopyError(
+            f"{operand.name} is a slice made by hip-python, which reports its shape backwards; slice "
+            "memkind.view of the whole array instead")
+    return 0
 
 
 cdef str _describe_items(Operand operand):

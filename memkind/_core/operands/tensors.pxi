@@ -32,7 +32,7 @@ cdef class Torch:
         dtype = tensor.dtype
         operand.dtype, is_complex = self.dtypes.get(dtype) or self.dtypes.setdefault(
             dtype, (_dtype_named(str(dtype).removeprefix("torch.")), dtype.is_complex))
-        if tensor.requires_grad:
+        if tensor.requires_grad and (name == "dst" or self.module.is_grad_enabled()):
             operand.refusal = "requires grad, which a raw copy would bypass; pass tensor.detach()"
         elif is_complex and tensor.is_conj() or tensor.is_neg():
             operand.refusal = "has a lazy conjugate or negative bit; pass tensor.resolve_conj().resolve_neg()"
@@ -48,7 +48,7 @@ cdef class Torch:
                 return False
         except Exception:
             return False
-        if lent.device_type not in (DL_CPU, DL_CUDA, DL_ROCM) or lent.bits % 8:
+        if lent.device_type not in (DL_CPU, DL_CUDA, DL_ROCM) or lent.bits * lent.lanes % 8:
             return False
         operand.is_host_array = lent.device_type == DL_CPU
         operand.device = NO_DEVICE if operand.is_host_array else lent.device_id

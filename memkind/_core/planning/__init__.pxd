@@ -2,12 +2,13 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from memkind._core.operands cimport Axis, Layout, Request
-from memkind._core.runtimes cimport Box, Memory
+from memkind._core.runtimes cimport PINNED, Address, Box, Memory
 
 
 cdef extern from "arguments.h" nogil:
     enum:
         KERNEL_LANES, KERNEL_BATCH, KERNEL_BATCH_BYTES, TILE_BYTES, TILE_WORD
+        KERNEL_AXES, KERNEL_PARTS, STAND_IN_BIT, BLOCK_BITS, MOST_BLOCKS
 
     ctypedef struct Divisor:
         unsigned magic, shift
@@ -25,9 +26,13 @@ cdef extern from "arguments.h" nogil:
         unsigned length, runs, along_runs
         Divisor by_length
 
-    ctypedef struct KernelArguments:
+    ctypedef struct KernelPart:
         long long[2] start
-        unsigned items, axis_count
+        unsigned items, first_axis, end_axis
+
+    ctypedef struct KernelArguments:
+        long long shifts
+        KernelPart* parts
         TileAxis[2] tile
         TileWalk[2] walk
         KernelAxis* axes
@@ -56,9 +61,22 @@ cdef struct Boxes:  # a layout as `count` runtime calls
     Layout rest
 
 cdef struct Launch:
-    int kernel
+    int kernel, parts
     int64_t groups, word  # the latter is the size of each access
     KernelArguments arguments
+
+ctypedef int64_t Pair[2]  # a number for each side
+
+cdef struct Table:  # where the blocks of a batch lie
+    Pair* starts
+    Pair steps  # from a block to one that can be copied with it in one call
+    bint[2] must_look_up  # a side, even if its blocks are evenly spaced
+    Pair first, stride  # of the addresses that the layout gives them
+
+cdef struct Entry:  # one copy of a batch
+    Address[2] start
+    int64_t width, number, group
+    const Layout* form  # its axes
 
 cdef struct Conditions:
     bint blocking, capturing, peers, kernels
@@ -66,6 +84,7 @@ cdef struct Conditions:
     int stream_device
     int over_budget, refusals  # how often the executor could not have a pinned block, and why
     bint no_scratch
+    int64_t blocks_per_run  # of a table, on average
 
 cdef struct Buffer:  # `slots` blocks of `nbytes` for the executor to provide, which chunks use in turn
     Memory memory  # first, so that a step can point to it
@@ -109,8 +128,9 @@ cdef struct Plan:
 @cython.final
 cdef class Tuning:
     cdef public int64_t threads, staging_bytes
-    cdef public bint kernels
-    cdef public int64_t kernel_rows, kernel_bytes, most_launch_bytes
+    cdef public bint kernels, peer_copies
+    cdef public int64_t kernel_rows, kernel_bytes, most_launch_bytes, uploaded_table_bytes
+    cdef public int64_t shared_launch_bytes
     cdef public int64_t bytes_per_link_call, awaited_link_bytes, reordered_rows
     cdef public int64_t narrow_row_bytes, many_narrow_rows, sparse_pitch, few_rows
     cdef public int64_t scratch_rows, wide_row_bytes, many_odd_rows
@@ -125,6 +145,19 @@ cdef inline bint is_on_stream(Action action) noexcept:
     return action <= KERNEL
 
 
+cdef inline bint is_in_parts(const Memory* memory) noexcept:
+    """Whether it is pinned in several parts, each of which has a device address of its own."""
+    return memory.type == PINNED and memory.seams != NULL
+
+
+cdef inline bint is_stand_in(Address address) noexcept nogil:
+    return address >> STAND_IN_BIT
+
+
+cdef inline bint has_stand_ins(const Layout* layout) noexcept nogil:
+    return is_stand_in(layout.start[0] | layout.start[1])
+
+
 cdef Tuning tuning
 
 cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1
@@ -135,5 +168,18 @@ cdef bint halve(Layout* first, Layout* second, const Step* step) except -1
 cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexcept
 cdef void box_at(Box* box, const Boxes* boxes, int64_t index) noexcept
 cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept
+cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept
+cdef int64_t shared_word(const Transfer* transfer, const Conditions* conditions) noexcept
 cdef void assign(Layout* target, const Layout* layout) noexcept nogil
 cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexcept nogil
+cdef void simplify(Layout* layout, int lead) noexcept nogil
+cdef int select_field(Layout* layout, tuple run) except -1
+cdef int refuse_shared_bytes(const Layout* layout, Request request) except -1
+cdef bint share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept
+cdef int refuse_collisions(const Entry* entries, int64_t count) except -1
+cdef int64_t most_stacked(const Layout* block) noexcept
+cdef int64_t stack_blocks(Layout* layout, Table* table, int64_t count) noexcept
+cdef void write_shifts(Pair* shifts, const Table* table, int64_t first, int64_t count,
+                       const Address* offsets) noexcept
+cdef int64_t blocks_in(const Layout* layout, int64_t* lowest) noexcept
+cdef bint next_run(Layout* run, const Layout* layout, const Table* table, int64_t* done) noexcept nogil

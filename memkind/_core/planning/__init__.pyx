@@ -6,15 +6,15 @@ of its chunks. The steps carry a chunk from the source to the destination, direc
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX
-from libc.stdlib cimport llabs
+from libc.stdlib cimport calloc, free, llabs, malloc
 from libc.string cimport memcpy, memset
 from posix.unistd cimport _SC_PAGESIZE, sysconf
 
 from memkind._core.operands cimport DST, MOST_AXES, SRC, payload, span
 from memkind._core.runtimes cimport (
-    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, MANAGED, PAGEABLE, PINNED, TO_DEVICE, Address,
-    kind_between)
+    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, MANAGED, PAGEABLE, TO_DEVICE, kind_between)
 
 cdef extern from * nogil:
     int leading_zeros "__builtin_clzll"(int64_t)
@@ -31,6 +31,8 @@ from memkind._core.errors import InvalidCopyError
 include "tuning.pxi"
 include "layout.pxi"
 include "overlap.pxi"
+include "collisions.pxi"
+include "tables.pxi"
 include "boxes.pxi"
 include "launches.pxi"
 include "steps.pxi"
@@ -43,11 +45,9 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
     cdef Layout* layout = &first.layout
     assign(layout, &request.layout)
     simplify(layout, DST)
-    if payload(layout) != payload(&request.layout) or destination_overlaps_itself(layout):
-        raise InvalidCopyError(
-            f"dst, of shape {request.dst.shape()}, has elements that share bytes; pass one whose strides "
-            "keep them apart")
-    plan.overlapping, plan.snapshot.nbytes = sides_overlap(layout), 0
+    if not request.is_part_of_batch:  # which has been checked as a whole
+        refuse_shared_bytes(&request.layout, request)
+    plan.overlapping, plan.snapshot.nbytes = not request.is_part_of_batch and sides_overlap(layout), 0
     plan.transfer_count = 1 if request.fields is None else len(request.fields)
     if request.fields is None and not (
             plan.overlapping and not is_shift(layout) and payload(layout) > tuning.block_bytes()):
@@ -71,17 +71,23 @@ cdef int plan_transfer(Transfer* transfer, const Plan* plan, Request request, Py
         dst, src = dst if index else &plan.snapshot.memory, &plan.snapshot.memory if index else src
         index -= 1
     if request.fields is not None and index >= 0:
-        offset, length, repeats = request.fields[index]
-        narrow(layout, -1, offset, length)
-        for count, stride in repeats:
-            layout.axes[layout.ndim] = Axis(count, [stride, stride])
-            layout.ndim += 1
+        select_field(layout, request.fields[index])
     simplify(layout, DST)
     _choose_route(transfer, dst, src, plan.overlapping, &plan.conditions)
     if plan.snapshot.nbytes:
         transfer.route, transfer.reason = "relayed", OVERLAP
         transfer.borrows = True
         transfer.waits |= plan.snapshot.nbytes > tuning.block_bytes()  # so that it is freed at once
+    return 0
+
+
+cdef int select_field(Layout* layout, tuple run) except -1:
+    """Narrows the items of a layout that is not yet simplified to one run of their fields."""
+    offset, length, repeats = run
+    narrow(layout, -1, offset, length)
+    for count, stride in repeats:
+        layout.axes[layout.ndim] = Axis(count, [stride, stride])
+        layout.ndim += 1
     return 0
 
 

@@ -18,17 +18,17 @@ cdef int64_t count_calls(const Layout* layout, const Step* step) except -1:
 
 cdef bint halve(Layout* first, Layout* second, const Step* step) except -1:
     """If the step cannot copy `first` in one piece, moves a part of it to `second`."""
-    return _halve_if_large(first, second) if step.action == KERNEL else _halve_at_seam(first, second, step)
+    return _halve_at_seam(first, second, step) or step.action == KERNEL and _halve_if_large(first, second)
 
 
 cdef bint _halve_at_seam(Layout* first, Layout* second, const Step* step) except -1:
-    """If `first` crosses a seam, moves a part of it to `second`: Quirk.VMM_CHUNK_BOUNDS.
+    """If `first` crosses a seam, moves a part of it to `second`.
 
     Repeated, this halves a layout down to the row with the seam, and then cuts that row.
     """
     cdef int widest = -1, side = DST
-    cdef Address seam = _crossed_seam(first, DST, <list>step.dst.seams) if step.dst.seams else 0
-    if not seam and step.src.seams:
+    cdef Address seam = _crossed_seam(first, DST, <list>step.dst.seams) if _minds_seams(step, step.dst) else 0
+    if not seam and _minds_seams(step, step.src):
         side, seam = SRC, _crossed_seam(first, SRC, <list>step.src.seams)
     if not seam:
         return False
@@ -39,6 +39,11 @@ cdef bint _halve_at_seam(Layout* first, Layout* second, const Step* step) except
             widest, most, kept = axis, reach, first.axes[axis].length // 2
     _split(first, second, widest, kept)
     return True
+
+
+cdef inline bint _minds_seams(const Step* step, const Memory* memory) noexcept:
+    """A kernel crosses from chunk to chunk, but not from one registration to the next."""
+    return is_in_parts(memory) if step.action == KERNEL else memory.seams != NULL
 
 
 cdef Address _crossed_seam(const Layout* layout, int side, list seams) except -1:

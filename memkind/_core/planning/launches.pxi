@@ -30,28 +30,45 @@ cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept:
     assign(&rest, layout)
     simplify(&rest, lead)
     cdef int64_t item = _alignment(&rest, rest.width | WIDEST_ITEM)
-    arguments.start[DST], arguments.start[SRC], arguments.axis_count = rest.start[DST], rest.start[SRC], 0
-    launch.word = item
-    if rest.width == item and _take_tile(launch, &rest):
+    launch.word, launch.groups, launch.parts = item, 0, 0
+    cdef bint is_tiled = rest.width == item and _take_tile(launch, &rest)
+    _add_part(launch, &rest, item)
+    if is_tiled:
         launch.groups = arguments.tile[DST].tiles * arguments.tile[SRC].tiles * _rows(&rest)
         launch.kernel = (TILES if launch.word == item else TILES_IN_WORDS) + trailing_zeros(item)
-    else:
-        arguments.items = payload(&rest) // item
-        launch.groups = parts(arguments.items, min(KERNEL_BATCH, KERNEL_BATCH_BYTES // item) * KERNEL_LANES)
-        launch.kernel = ITEMS + trailing_zeros(item)
+
+
+cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept:
+    """One launch for several layouts, for each of which `shared_word` is not 0."""
+    launch.word, launch.groups, launch.parts = WIDEST_ITEM, 0, 0
+    for number in range(count):
+        simplify(&layouts[number], leads[number])
+        launch.word = _alignment(&layouts[number], layouts[number].width | launch.word)
+    for number in range(count):
+        _add_part(launch, &layouts[number], launch.word)
+
+
+cdef void _add_part(Launch* launch, const Layout* layout, int64_t item) noexcept:
+    cdef KernelPart* part = &launch.arguments.parts[launch.parts]
     cdef Axis inner = ONCE
-    if rest.width > item:
-        _add_axis(arguments, Axis(rest.width // item, [item, item]), &inner)
-    for axis in range(rest.ndim):
-        _add_axis(arguments, rest.axes[axis], &inner)
+    part.start[DST], part.start[SRC] = layout.start[DST], layout.start[SRC]
+    part.items = payload(layout) // item
+    part.first_axis = part.end_axis = part[-1].end_axis if launch.parts else 0
+    if layout.width > item:
+        _add_axis(launch.arguments.axes, part, Axis(layout.width // item, [item, item]), &inner)
+    for axis in range(layout.ndim):
+        _add_axis(launch.arguments.axes, part, layout.axes[axis], &inner)
+    cdef int64_t groups = parts(part.items, min(KERNEL_BATCH, KERNEL_BATCH_BYTES // item) * KERNEL_LANES)
+    launch.groups, launch.kernel = max(launch.groups, groups), ITEMS + trailing_zeros(item)
+    launch.parts += 1
 
 
-cdef inline void _add_axis(KernelArguments* arguments, Axis axis, Axis* inner) noexcept:
-    cdef KernelAxis* added = &arguments.axes[arguments.axis_count]
+cdef inline void _add_axis(KernelAxis* axes, KernelPart* part, Axis axis, Axis* inner) noexcept:
+    cdef KernelAxis* added = &axes[part.end_axis]
     for side in range(2):
         added.jump[side] = axis.stride[side] - inner.length * inner.stride[side]
     added.inner_length = _divisor(inner.length)
-    arguments.axis_count += 1
+    part.end_axis += 1
     inner[0] = axis
 
 
@@ -85,7 +102,7 @@ cdef int _closest_axis(const Layout* layout, int side) noexcept:
     cdef int closest = -1
     cdef int64_t least = SECTOR_BYTES
     for axis in range(layout.ndim):
-        if 0 < llabs(layout.axes[axis].stride[side]) < least:
+        if 0 < llabs(layout.axes[axis].stride[side]) < least and not _counts_blocks(layout, axis):
             closest, least = axis, llabs(layout.axes[axis].stride[side])
     return closest
 

@@ -7,10 +7,22 @@ cdef struct Term:  # 0 to `most` steps of `stride`; `reach` is the sum of all fr
 
 
 cdef bint sides_overlap(const Layout* layout) noexcept:
-    return _share_a_byte(layout, DST, layout, SRC)
+    return share_a_byte(layout, DST, layout, SRC)
 
 
-cdef bint destination_overlaps_itself(const Layout* layout) noexcept:
+cdef int refuse_shared_bytes(const Layout* layout, Request request) except -1:
+    """`layout` need not be simplified."""
+    cdef Layout simple
+    assign(&simple, layout)
+    simplify(&simple, DST)
+    if payload(&simple) != payload(layout) or _destination_overlaps_itself(&simple):
+        raise InvalidCopyError(
+            f"dst, of shape {request.dst.shape()}, has elements that share bytes; pass one whose strides "
+            "keep them apart")
+    return 0
+
+
+cdef bint _destination_overlaps_itself(const Layout* layout) noexcept:
     """Two elements that collide differ in some outermost axis, and one can be moved to its start."""
     cdef Layout first, rest
     if is_nested(layout, DST):
@@ -20,7 +32,7 @@ cdef bint destination_overlaps_itself(const Layout* layout) noexcept:
         assign(&rest, layout)
         first.ndim, rest.ndim = axis, axis + 1
         narrow(&rest, axis, 1, layout.axes[axis].length)
-        if _share_a_byte(&first, DST, &rest, DST):
+        if share_a_byte(&first, DST, &rest, DST):
             return True
     return False
 
@@ -33,7 +45,7 @@ cdef bint is_shift(const Layout* layout) noexcept:
     return is_nested(layout, DST)
 
 
-cdef bint _share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept:
+cdef bint share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept:
     """They do if steps up from the lowest byte of one, and down from the highest of the other, can meet."""
     cdef Term[2 * MOST_AXES + 1] terms
     cdef Address low = 0, high = 0, other_low = 0, other_high = 0

@@ -80,7 +80,8 @@ cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except 
     if dst.runtime != src.runtime:
         return _relay_through_host(transfer, "the sides belong to different runtimes", conditions)
     if not (one_gpu or conditions.peers):
-        return _relay_through_host(transfer, "the two GPUs cannot reach each other", conditions)
+        reason = b"the two GPUs cannot reach each other" if tuning.peer_copies else b"peer copies are off"
+        return _relay_through_host(transfer, reason, conditions)
     if not one_gpu:
         gathers = not _can_cross(&transfer.layout, SRC, src)
         scatters = not _can_cross(&transfer.layout, DST, dst)
@@ -114,7 +115,7 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
     cdef Step step = _gpu_copy(transfer.dst, transfer.src, gpu)
     cdef const char* reason = NULL
     cdef bint is_misrouted = gpu.same_gpu_only and host.device != gpu.device
-    if conditions.blocking or host.type == PAGEABLE:
+    if (conditions.blocking or host.type == PAGEABLE) and not has_stand_ins(&transfer.layout):
         transfer.may_use_kernels &= payload(&transfer.layout) >= tuning.awaited_link_bytes
     if host.type == PAGEABLE:  # as quickly as the runtime would, and without Quirk.PAGEABLE_SPAN_PINNED
         reason = "pageable memory is packed into pinned buffers"
@@ -180,6 +181,22 @@ cdef const Memory* _add_host_buffer(Transfer* transfer, const Memory* gpu, int o
     """Each time that pinned blocks were missing the ring shrinks: to one slot, then to pageable memory."""
     cdef int misses = conditions.over_budget + conditions.refusals
     return _add_buffer(transfer, PAGEABLE if misses > 1 else PINNED, gpu, order, 1 if misses else RING)
+
+
+cdef int64_t shared_word(const Transfer* transfer, const Conditions* conditions) noexcept:
+    """0 unless a transfer of a batch can share a launch. Then it should, with those that give the same."""
+    cdef const Layout* layout = &transfer.layout
+    cdef const Memory* memory
+    for side in range(2):
+        memory = transfer.dst if side == DST else transfer.src
+        if is_in_parts(memory) or not _is_tracked(memory, conditions.stream_runtime) or (
+                memory.gpu_only and memory.device != conditions.stream_device):
+            return 0
+    if not (_allows_kernels(transfer.dst, transfer.src, conditions)
+            and (transfer.dst.gpu_only or transfer.src.gpu_only) and not has_stand_ins(layout)
+            and layout.ndim < KERNEL_AXES // KERNEL_PARTS and payload(layout) <= tuning.shared_launch_bytes):
+        return 0
+    return _alignment(layout, layout.width | TILE_WORD)
 
 
 cdef inline bint _is_tracked(const Memory* memory, void* runtime) noexcept:

@@ -128,7 +128,7 @@ cdef bint _takes_too_many_calls(const Transfer* transfer, const Step* direct,
     cdef Step plain = _cpu_copy(&seamless, &seamless)
     if transfer.layout.ndim == 0 or conditions.refusals or transfer.may_use_kernels:
         return False
-    cdef int64_t calls = count_calls(&transfer.layout, direct)
+    cdef int64_t calls = _merged_calls(&transfer.layout, direct, conditions)
     if conditions.capturing:
         return calls > tuning.most_captured_calls
     calls -= tuning.few_calls
@@ -139,5 +139,10 @@ cdef bint _takes_too_many_calls(const Transfer* transfer, const Step* direct,
             assign(&half, &transfer.layout)
             make_dense(&half, 1 - side, &transfer.layout, side)
             simplify(&half, DST)
-            calls -= count_calls(&half, &plain)
+            calls -= _merged_calls(&half, &plain, conditions)
     return calls > 0
+
+
+cdef int64_t _merged_calls(const Layout* layout, const Step* step, const Conditions* conditions) except -1:
+    """An estimate that allows for the adjacent blocks of a table, which go in one call."""
+    return parts(count_calls(layout, step), conditions.blocks_per_run if has_stand_ins(layout) else 1)

@@ -12,6 +12,7 @@ cdef class Tuning:
         self.threads = 16  # at most; the CPU affinity may allow fewer
         self.staging_bytes = 64 << 20
         self.kernels = os.environ.get("MEMKIND_KERNELS") != "0"
+        self.peer_copies = os.environ.get("MEMKIND_PEER_COPIES") != "0"
 
         # The runtime's one pitched call is as quick as a launch until it has this many rows or bytes.
         self.kernel_rows = 4096
@@ -20,6 +21,8 @@ cdef class Tuning:
         self.awaited_link_bytes = 16 << 10  # the CPU packs less than this sooner than a kernel finishes
         self.reordered_rows = 32768  # from here a staged array is reordered by the GPU, not the CPU
         self.most_launch_bytes = 1 << 30
+        self.shared_launch_bytes = 512 << 10  # a launch takes longer than copying this much of a batch
+        self.uploaded_table_bytes = 1 << 20  # a kernel that moves less reads its table across the link
 
         # The link moves rows, not bytes, at a fixed rate. Pinned rows repay packing if they are this narrow
         # and many, and lie closer together than a pitch at which the CPU would miss its cache on each.

@@ -13,6 +13,7 @@ cdef enum:  # the same on HIP and CUDA
     NULL_STREAM, LEGACY_STREAM, PER_THREAD_STREAM
     NO_DEVICE = -1
     NOT_READY = 600
+    ALREADY_REGISTERED = 712
 
 cdef struct Box:  # what one runtime call copies; a linear copy has no pitch
     int64_t dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice, src_slice
@@ -37,8 +38,9 @@ cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
     int (*host_alias)(Address* alias, Address address, unsigned flags) noexcept nogil
     int (*module_load)(Handle* module, const char* image) noexcept nogil
     int (*module_function)(Handle* function, Handle module, const char* name) noexcept nogil
-    int (*launch)(Handle function, unsigned groups, unsigned, unsigned, unsigned lanes, unsigned, unsigned,
-                  unsigned shared_bytes, Handle stream, void** arguments, void** extra) noexcept nogil
+    int (*launch)(Handle function, unsigned groups, unsigned parts, unsigned, unsigned lanes, unsigned,
+                  unsigned, unsigned shared_bytes, Handle stream, void** arguments,
+                  void** extra) noexcept nogil
 
 cdef struct Workarounds:  # what later steps need to know of the quirks
     bint pitches_host_copies, copies_hsa_memory_itself, splits_at_seams, pinned_staging
@@ -61,7 +63,7 @@ cdef struct Memory:  # what is known of an address; numbers are 0 where unknown
     bint registered, from_hsa
     bint cpu_only, gpu_only  # the runtime must not be given it; the CPU must not touch it
     bint same_gpu_only  # one call may pair it only with memory that was allocated under its own GPU
-    void* seams  # null, or a list of the addresses at which one VMM chunk ends and the next begins
+    void* seams  # null, or a sorted list of the addresses that one runtime call must not cross
 
 
 cdef class Runtime:

@@ -173,6 +173,10 @@ cdef class Backend(Runtime):
         """Whether two adjacent blocks are chunks of virtual memory, which count as one."""
         raise NotImplementedError
 
+    cdef bint is_registration(self, const Memory* memory) except -1:
+        """Whether pinned memory was registered, and not allocated."""
+        return memory.registered
+
 
 include "process.pxi"
 include "header.pxi"

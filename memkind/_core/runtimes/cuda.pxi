@@ -225,6 +225,15 @@ cdef class CudaBackend(Backend):
     cdef bint are_chunks(self, const Memory* first, const Memory* second) except -1:
         return first.reservation == second.reservation
 
+    cdef bint is_registration(self, const Memory* memory) except -1:
+        """No attribute tells, but registering a byte of it again fails in two different ways."""
+        cdef Visit visit
+        self.enter(&visit, self.context_of(memory.device, memory.context), True)
+        status = self.api.host_register(memory.base, 1, 0)
+        if not status:  # another thread has just unpinned it
+            self.api.host_unregister(memory.base)
+        return self.leave(&visit, status) == ALREADY_REGISTERED
+
     cdef bint reaches(self, int device, Address address, const Memory* memory) except -1:
         cdef Visit visit
         cdef int64_t found = 0

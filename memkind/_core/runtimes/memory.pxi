@@ -70,10 +70,21 @@ cdef list locate_range(Memory* memory, str name, Address low, Address high, bint
 
     Returns the list that `memory.seams` points to, for the caller to keep, or None.
     """
+    cdef Memory whole
     locate(memory, low, is_bare)
     if memory.type != PAGEABLE and high > memory.base + memory.size:
+        whole = memory[0]
+        seams = _extend(&whole, low, high)
+        if high <= whole.base + whole.size:
+            memory[0] = whole
+            memory.seams = <void*>seams if memory.registered or memory.needs.splits_at_seams else NULL
+            return seams
         if is_bare or not memory.registered or memory.host_address != low:
-            return _extend_over_chunks(memory, name, low, high)
+            what = "registration" if memory.registered else "allocation"
+            raise InvalidCopyError(
+                f"{name} covers {high - low} bytes from {low:#x}, which runs "
+                f"{high - whole.base - whole.size} bytes past its {MemoryType(memory.type).name.lower()} "
+                f"{what} ({whole.size} bytes at {whole.base:#x}); reduce the sizes, pitches or offset")
         memory.cpu_only = True
     # HSA's host memory too, since HSA can name the CPU as the owner of another process's device memory.
     if (memory.type == PAGEABLE or memory.cpu_only) and not is_host_array:
@@ -93,22 +104,20 @@ cdef int _check_host_range(str name, Address low, Address high) except -1:
     return 0
 
 
-cdef list _extend_over_chunks(Memory* memory, str name, Address low, Address high):
-    """Grows `memory` over adjacent VMM chunks until it reaches `high`, or refuses the range."""
+cdef list _extend(Memory* memory, Address low, Address high):
+    """Grows `memory` towards `high`, over adjacent VMM chunks or registrations. Returns where they meet."""
     cdef Memory following, last = memory[0]
+    cdef Backend runtime = <Backend>memory.runtime
     cdef list seams = []
-    while last.base + last.size < high:
-        if memory.type == DEVICE and not memory.from_hsa:
-            locate(&following, last.base + last.size, True)
-            if (following.runtime == memory.runtime and following.type == DEVICE
-                    and (<Backend>memory.runtime).are_chunks(&last, &following)):
-                seams.append(following.base)
-                memory.size, last = following.base + following.size - memory.base, following
-                continue
-        what = "registration" if memory.registered else "allocation"
-        raise InvalidCopyError(
-            f"{name} covers {high - low} bytes from {low:#x}, which runs {high - memory.base - memory.size} "
-            f"bytes past its {MemoryType(memory.type).name.lower()} {what} ({memory.size} bytes at "
-            f"{memory.base:#x}); reduce the sizes, pitches or offset")
-    memory.seams = <void*>seams if memory.needs.splits_at_seams else NULL
+    while last.base + last.size < high and not memory.from_hsa:
+        locate(&following, last.base + last.size, True)
+        if following.runtime != memory.runtime or following.type != memory.type or not (
+                runtime.are_chunks(&last, &following) if memory.type == DEVICE
+                else memory.host_address == low and following.host_address == following.base
+                and (seams or runtime.is_registration(&last)) and runtime.is_registration(&following)):
+            break
+        seams.append(following.base)
+        memory.size, last = following.base + following.size - memory.base, following
+        if memory.type == PINNED and following.device != memory.device:
+            memory.device = NO_DEVICE
     return seams

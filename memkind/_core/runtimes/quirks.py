@@ -87,7 +87,8 @@ class Quirk(enum.Enum):
         "if that has not been given access", "Runs it on the owner", "measured; 57a2d5b87")
     PARTLY_REGISTERED_REFUSED = (
         OLDEST, NEWEST, "A copy that leaves a registered range fails, or on 7.2 faults",
-        "Stages host arrays; refuses bare addresses", "measured")
+        "Splits it between adjacent registrations. Otherwise stages a host array, and refuses a bare address",
+        "measured")
     VMM_COPIES_LOST = (
         (6, 1), (6, 1), "Copies to VMM memory go to a hidden allocation",
         "None is possible: do not use VMM on 6.1", "measured")

@@ -1,0 +1,6 @@
+from typing import final
+
+@final
+class Pending:
+    def done(self) -> bool: ...
+    def wait(self, timeout: float | None = None) -> None: ...

@@ -1,0 +1,27 @@
+# One line for each call, on the logger "memkind" at DEBUG.
+
+cdef enum:
+    MOST_LOGGED_ROUTES = 4
+
+cdef object _logger = logging.getLogger("memkind")
+cdef object DEBUG = logging.DEBUG
+cdef dict _known_levels = _logger._cache  # what isEnabledFor has said; a call of it would slow a small copy
+
+
+cdef inline bint is_logging() except -1:
+    return _known_levels.get(DEBUG) is not False and Py_IsInitialized() and _logger.isEnabledFor(DEBUG)
+
+
+cdef int log_copy(list jobs, nbytes) except -1:
+    """Call when the jobs have run, so that their plans say what could not be had."""
+    cdef Job job
+    cdef dict routes = {}
+    waited = False
+    for job in jobs:
+        plan = describe(&job.plan, job.request, job.plan.conditions.blocking or job.would_load)
+        route = f"{plan.route}: {plan.reason}" if job.bundle is None else "kernel: small entries share one"
+        routes[f"{plan.kind.name}, {route}"] = None
+        waited = waited or plan.waits
+    shown = "; ".join(list(routes)[:MOST_LOGGED_ROUTES]) + "; ..." * (len(routes) > MOST_LOGGED_ROUTES)
+    _logger.debug("%d bytes, %s (%s)", nbytes, shown, "waited" if waited else "did not wait")
+    return 0
