@@ -63,16 +63,18 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 /* ---- The runtime ---- */
 
 /* Rows of the table in memkind's docs/quirks.md, with the first and last HIP version: 506 is 5.6. */
-#define MEMKIND_QUIRKS_(X) \
+#define MEMKIND_QUERY_QUIRKS_(X) \
     X(OLD_TYPE_NUMBERS, 0, 507) \
     X(PAGEABLE_QUERY_FAILS, 0, 507) \
-    X(RANGE_SIZE_ZERO, 505, 505) \
+    X(RANGE_SIZE_ZERO, 505, 505)
+#define MEMKIND_QUIRKS_(X) \
     X(EMPTY_COPY_REFUSED, 505, 600) \
     X(DEVICE_COPY_RETURNS_EARLY, 506, 9999) \
     X(LEGACY_STREAM_CRASHES, 0, 602) \
     X(WRONG_GPU_RUNS_COPY, 0, 603) \
     X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999) \
     X(UPLOAD_ON_WRONG_GPU, 0, 601) \
+    X(PARTLY_REGISTERED_REFUSED, 0, 9999) \
     X(VMM_CHUNK_BOUNDS, 602, 9999) \
     X(VMM_COPY_ON_OTHER_GPU, 602, 9999) \
     X(VMM_FOLLOWS_OTHER_OPERAND, 602, 701) \
@@ -86,8 +88,11 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 #define MEMKIND_BIT_(name, first, last) MEMKIND_##name##_ = 1 << MEMKIND_NUMBER_OF_##name##_,
 #define MEMKIND_IF_AFFECTED_(name, first, last) \
     | (first <= version && version <= last ? MEMKIND_##name##_ : 0)
+enum { MEMKIND_QUERY_QUIRKS_(MEMKIND_NUMBER_) MEMKIND_QUERY_QUIRK_COUNT_ };
+enum { MEMKIND_QUERY_QUIRKS_(MEMKIND_BIT_) MEMKIND_QUERY_QUIRKS_END_ };
 enum { MEMKIND_QUIRKS_(MEMKIND_NUMBER_) MEMKIND_QUIRK_COUNT_ };
 enum { MEMKIND_QUIRKS_(MEMKIND_BIT_) MEMKIND_OVERRUN_ = 1 << MEMKIND_QUIRK_COUNT_ };
+enum { MEMKIND_SEAMS_ = MEMKIND_PARTLY_REGISTERED_REFUSED_ | MEMKIND_VMM_CHUNK_BOUNDS_ };
 
 /* HIP's and HSA's numbers, and limits. */
 enum {
@@ -141,7 +146,7 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
 #define MEMKIND_MEMBER_(member, symbol, parameters, required) int(*member) parameters;
 typedef struct {
     MEMKIND_ENTRY_POINTS_(MEMKIND_MEMBER_)
-    int version, quirks, gpus, all_are_peers;
+    int version, query_quirks, quirks, gpus, all_are_peers;
     uint64_t pci_addresses[MEMKIND_MOST_GPUS_];
 } memkind_runtime_;
 
@@ -168,6 +173,10 @@ static inline int memkind_refuse_(const memkind_runtime_ *hip) { return hip->get
 
 static inline int memkind_quirks_of_(int version) { return 0 MEMKIND_QUIRKS_(MEMKIND_IF_AFFECTED_); }
 
+static inline int memkind_query_quirks_of_(int version) {
+    return 0 MEMKIND_QUERY_QUIRKS_(MEMKIND_IF_AFFECTED_);
+}
+
 static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int other) {
     int possible = gpu == other;
     if (!possible) memkind_quietly_(hip, hip->can_access_peer(&possible, gpu, other));
@@ -179,6 +188,7 @@ static inline int memkind_start_(memkind_runtime_ *hip) {
     int number = 0, status = hip->get_version(&number), gpu, peer;
     if (status) return status;
     hip->version = number / 100000;
+    hip->query_quirks = memkind_query_quirks_of_(hip->version);
     hip->quirks = memkind_quirks_of_(hip->version);
     memkind_quietly_(hip, hip->count_devices(&hip->gpus));
     hip->all_are_peers = 1;
@@ -322,16 +332,16 @@ static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t addres
     uintptr_t base = 0;
     size_t size = 0;
     int type, current = 0, status = memkind_quietly_(hip, hip->attributes(&found, address));
-    if (status == MEMKIND_INVALID_VALUE_ && hip->quirks & MEMKIND_PAGEABLE_QUERY_FAILS_) return 0;
+    if (status == MEMKIND_INVALID_VALUE_ && hip->query_quirks & MEMKIND_PAGEABLE_QUERY_FAILS_) return 0;
     if (status == MEMKIND_OUT_OF_MEMORY_) { /* OWNER_MISREPORTED */
         int hidden = memkind_ask_hsa_(hip, address, memory);
         return memory->hsa_type ? hidden : status;
     }
     if (status) return status;
-    type = memkind_decode_type_(hip->quirks, found.type, found.is_managed);
+    type = memkind_decode_type_(hip->query_quirks, found.type, found.is_managed);
     if (type <= MEMKIND_PAGEABLE) return type ? MEMKIND_NOT_SUPPORTED_ : 0;
-    status = hip->quirks & MEMKIND_RANGE_SIZE_ZERO_ ? hip->allocation_size(address, &size)
-                                                    : hip->address_range(&base, &size, address);
+    status = hip->query_quirks & MEMKIND_RANGE_SIZE_ZERO_ ? hip->allocation_size(address, &size)
+                                                          : hip->address_range(&base, &size, address);
     /* A size of -1 marks the catch-all "arena", which stands for memory that HIP does not know. */
     if (memkind_quietly_(hip, status) || size > INTPTR_MAX) return status;
     memory->type = type, memory->device = found.device, memory->base = base, memory->size = size;
@@ -460,19 +470,31 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
     return state != 0;
 }
 
-/* Whether a side runs past its allocation, or else from one chunk of virtual memory into the next. */
+/* Whether a side runs past its allocation, or else from one registration or VMM chunk into the next. */
 static inline int memkind_judge_bounds_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
                                         const memkind_side_ *side) {
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
     if (!block.size || end <= block.base + block.size || block.hsa_type == MEMKIND_HSA_VIRTUAL_) return 0;
     if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 0; /* HIP's own error */
+    while (block.registered && side->memory.host == side->pointer) {
+        uintptr_t seam = block.base + block.size;
+        if (end <= seam) return MEMKIND_PARTLY_REGISTERED_REFUSED_;
+        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered)
+            return MEMKIND_OVERRUN_;
+    }
     while (block.size && (memkind_is_chunk_(hip, copy->stream_gpu, block.base, block.size) ||
                           memkind_is_chunk_(hip, block.device, block.base, block.size))) {
         if (end <= block.base + block.size) return copy->axes > 1 ? MEMKIND_VMM_CHUNK_BOUNDS_ : 0;
         if (memkind_locate_(hip, block.base + block.size, &block)) break;
     }
     return MEMKIND_OVERRUN_;
+}
+
+/* For a call that cannot be cut. HIP itself refuses one that leaves a chunk, but not a registration. */
+static inline void memkind_keep_whole_(memkind_copy_ *copy) {
+    if (copy->faults & MEMKIND_PARTLY_REGISTERED_REFUSED_) copy->faults |= MEMKIND_OVERRUN_;
+    copy->faults &= ~MEMKIND_SEAMS_;
 }
 
 /* The fault, if HIP would run a copy on `gpu`, which cannot reach `side`. */
@@ -567,7 +589,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     }
     copy->faults |= memkind_judge_bounds_(hip, copy, dst) | memkind_judge_bounds_(hip, copy, src);
     copy->is_malformed |= memkind_end_(copy, dst) == SIZE_MAX || memkind_end_(copy, src) == SIZE_MAX;
-    if (copy->is_malformed) copy->faults &= ~MEMKIND_VMM_CHUNK_BOUNDS_;
+    if (copy->is_malformed) memkind_keep_whole_(copy);
     if (copy->is_malformed || dst->memory.hsa_type || src->memory.hsa_type) return;
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) copy->faults |= MEMKIND_TALL_COPY_FAILS_;
     if (!memkind_kind_between_(dst->memory.type, src->memory.type))
@@ -607,12 +629,11 @@ static inline int memkind_call_hip_(const memkind_runtime_ *hip, const memkind_c
 }
 
 /* The bytes from a piece's start to the end of a block that the whole copy does not lie in, or 0. That is a
- * chunk of virtual memory, or a registration amid pageable memory. HIP refuses a piece that leaves either. */
+ * chunk of virtual memory, or a registration. HIP refuses a piece that leaves either. */
 static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
                                    const memkind_side_ *side) {
     memkind_memory_ block;
-    int may_differ = side->memory.size ? piece->faults & MEMKIND_VMM_CHUNK_BOUNDS_
-                                       : side->address != side->pointer;
+    int may_differ = side->memory.size ? piece->faults & MEMKIND_SEAMS_ : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
     return block.base + block.size - side->address;
 }

@@ -5,7 +5,7 @@ enum { KIND_WITHOUT_COMPUTE_UNITS = 1024, MEMCPY_NODE = 1 };
 /* hipMemoryType by Label. The release that renumbered it also widened HIP_MEMCPY3D. */
 static const int OLD_TYPES[UNKNOWN] = {0, 1, 2, 3}, NEW_TYPES[UNKNOWN] = {1, 2, 10, 11};
 
-static int is_before_6(const memkind_runtime_ *hip) { return hip->quirks & MEMKIND_OLD_TYPE_NUMBERS_; }
+static int is_before_6(const memkind_runtime_ *hip) { return hip->query_quirks & MEMKIND_OLD_TYPE_NUMBERS_; }
 
 static int read_kind(Reading *reading, int kind) {
     if (kind == KIND_WITHOUT_COMPUTE_UNITS) kind = MEMKIND_ON_DEVICE_;

@@ -75,7 +75,8 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
     const memkind_side_ *dst = &block->dst;
     int status = 0, faults;
     if (memkind_is_empty_(block) || block->is_malformed) return FORWARD;
-    block->faults |= memkind_judge_bounds_(hip, block, dst) & MEMKIND_OVERRUN_;
+    block->faults |= memkind_judge_bounds_(hip, block, dst);
+    memkind_keep_whole_(block);
     if (block->faults & MEMKIND_OVERRUN_) return memkind_refuse_(hip);
     block->faults |= faults = faults_of_memset(block) & all_quirks_of(hip->version);
     if (!faults) return FORWARD;
@@ -96,8 +97,10 @@ static int review_copy(const memkind_runtime_ *hip, const Call *call, Reading *r
     copy->kind = kind_of(reading);
     memkind_judge_(hip, copy);
     /* A node is one call, and so is a copy with a texture array. They get what other arguments can give. */
-    if (call->flags & NODE || copy->dst.is_array || copy->src.is_array)
+    if (call->flags & NODE || copy->dst.is_array || copy->src.is_array) {
+        memkind_keep_whole_(copy);
         copy->faults &= amendable | MEMKIND_OVERRUN_;
+    }
     if (copy->faults & MEMKIND_OVERRUN_) copy->faults = MEMKIND_OVERRUN_;
     return copy->faults & ~amendable ? memkind_perform_(hip, copy) : FORWARD;
 }
