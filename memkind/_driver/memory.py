@@ -35,6 +35,7 @@ class Memory(enum.Enum):
     REGISTERED = "registered"
     REGISTERED_ALIAS = "registered_alias"  # registered, and named by its device address
     PARTLY_REGISTERED = "partly_registered"  # only the middle half is registered
+    REGISTERED_PARTS = "registered_parts"  # two registrations that meet in the middle
     MANAGED = "managed"
     DEVICE = "device"
     PITCHED = "pitched"
@@ -55,9 +56,13 @@ class Memory(enum.Enum):
         return "device" if self.on_device else "pinned"
 
 
-def registered_part(nbytes: int) -> range:
-    """The offsets that are registered in a PARTLY_REGISTERED block."""
-    return range(nbytes // 4, nbytes - nbytes // 4)
+def registered_parts(memory: Memory, nbytes: int) -> list[range]:
+    """The offsets that each of a block's registrations covers."""
+    if memory is Memory.PARTLY_REGISTERED:
+        return [range(nbytes // 4, nbytes - nbytes // 4)]
+    if memory is Memory.REGISTERED_PARTS:
+        return list(filter(None, (range(nbytes // 2), range(nbytes // 2, nbytes))))
+    return [range(nbytes)] if memory in (Memory.REGISTERED, Memory.REGISTERED_ALIAS) else []
 
 
 class Block:
@@ -179,9 +184,8 @@ def _pageable(block: Block, _: contextlib.ExitStack) -> _Allocation:
 
 def _registered(block: Block, _: contextlib.ExitStack) -> _Allocation:
     host = block._host = fresh_pages(block.nbytes)
-    part = registered_part(block.nbytes) if block.memory is Memory.PARTLY_REGISTERED else range(block.nbytes)
-    alias = block._register(part)
-    return alias if block.memory is Memory.REGISTERED_ALIAS else host.ctypes.data, host
+    aliases = list(map(block._register, registered_parts(block.memory, block.nbytes)))
+    return aliases[0] if block.memory is Memory.REGISTERED_ALIAS else host.ctypes.data, host
 
 
 def _pinned(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
@@ -256,6 +260,7 @@ _ALLOCATORS: dict[Memory, Callable[[Block, contextlib.ExitStack], _Allocation]] 
     Memory.REGISTERED: _registered,
     Memory.REGISTERED_ALIAS: _registered,
     Memory.PARTLY_REGISTERED: _registered,
+    Memory.REGISTERED_PARTS: _registered,
     Memory.MANAGED: _managed,
     Memory.DEVICE: _device,
     Memory.PITCHED: _pitched,

@@ -221,7 +221,7 @@ class Action(enum.Enum):
 
 
 SLOT_BYTES = 8192  # one size for all, so that freed addresses come back
-PIECED_MEMORIES = (Memory.PARTLY_REGISTERED, Memory.VMM_CHUNKS)
+PIECED_MEMORIES = (Memory.PARTLY_REGISTERED, Memory.REGISTERED_PARTS, Memory.VMM_CHUNKS)
 _STEP_SHAPE = (3, 8)
 _STEP_STRIDES = (16, 1)
 LAST_STEP_OFFSET = SLOT_BYTES - len(reach(_STEP_SHAPE, _STEP_STRIDES, 1))

@@ -9,8 +9,19 @@ from dataclasses import dataclass
 
 from memkind._core.runtimes.quirks import Quirk
 from memkind._driver import Kind, Memory
-from memkind._driver.memory import registered_part
-from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Variant
+from memkind._driver.memory import registered_parts
+from memkind.fuzz.cases import (
+    HUGE_BYTES,
+    PIECED_MEMORIES,
+    Action,
+    Case,
+    Copy,
+    Flaw,
+    Mode,
+    Operand,
+    Sequence,
+    Variant,
+)
 from memkind.fuzz.oracle import Symptom
 from memkind.fuzz.subjects import COMPILED_SUBJECTS
 
@@ -53,6 +64,7 @@ _PLAINER = {
     Memory.REGISTERED: Memory.PINNED,
     Memory.REGISTERED_ALIAS: Memory.REGISTERED,
     Memory.PARTLY_REGISTERED: Memory.REGISTERED,
+    Memory.REGISTERED_PARTS: Memory.REGISTERED,
     Memory.MANAGED: Memory.PINNED,
     Memory.DEVICE: Memory.PAGEABLE,
     Memory.PITCHED: Memory.DEVICE,
@@ -112,32 +124,33 @@ def _longest_stride(case: Copy) -> int:
     return max((abs(stride) for side in case.operands for stride in side.strides), default=0)
 
 
-def _host_allocation_start(case: Copy, side: Operand) -> int | None:
-    """Where the pinned or managed range that holds the operand's pointer starts, if there is one."""
-    if side.memory is Memory.PARTLY_REGISTERED:
-        part = registered_part(side.nbytes)
-        return part.start if side.offset - case.position(side) in part else None
-    return 0 if side.memory.type_name in ("pinned", "managed") else None
+def _host_range(case: Copy, side: Operand) -> range | None:
+    """The pinned or managed range that holds the operand's pointer, if there is one."""
+    pointer = side.offset - case.position(side)
+    if side.memory.type_name not in ("pinned", "managed"):
+        return None
+    parts = registered_parts(side.memory, side.nbytes) or [range(side.nbytes)]
+    return next((part for part in parts if pointer in part), None)
 
 
 def _is_pageable(case: Copy, side: Operand) -> bool:
-    return not side.memory.on_device and _host_allocation_start(case, side) is None
+    return not side.memory.on_device and _host_range(case, side) is None
 
 
 def _at_host_offset(case: Copy, side: Operand) -> bool:
-    return _host_allocation_start(case, side) not in (None, side.offset - case.position(side))
+    held = _host_range(case, side)
+    return held is not None and held.start != side.offset - case.position(side)
 
 
 def _overruns_if_offset_doubles(case: Copy, side: Operand) -> bool:
     if not _at_host_offset(case, side):
         return False
-    return side.memory is Memory.PARTLY_REGISTERED or case.span(side).stop + side.offset > side.nbytes
+    return side.memory in PIECED_MEMORIES or case.span(side).stop + side.offset > side.nbytes
 
 
 def _leaves_registration(case: Copy, side: Operand) -> bool:
-    if side.memory is not Memory.PARTLY_REGISTERED or _is_pageable(case, side):
-        return False
-    return case.span(side).stop > registered_part(side.nbytes).stop
+    held = _host_range(case, side) if side.memory in PIECED_MEMORIES else None
+    return held is not None and case.span(side).stop > held.stop
 
 
 def _crosses_chunks(case: Copy, side: Operand) -> bool:
@@ -301,6 +314,11 @@ _RULES = (
 _MISREPORTED_MANAGED = Rule(Quirk.OLD_TYPE_NUMBERS, (Symptom.MISCLASSIFICATION,), lambda _: False)
 
 
+def _is_left_to_hip(quirk: Quirk | CudaQuirk, case: Case) -> bool:
+    is_split = quirk is Quirk.PARTLY_REGISTERED_REFUSED and "partly_registered memory" not in traits(case)
+    return quirk in _LEFT_TO_HIP and not is_split
+
+
 def matching_rules(case: Case, subject: str, symptom: Symptom) -> Iterator[Rule]:
     """The quirks, of any release, that could explain a failure. None excuses memkind."""
     if subject == "memkind":
@@ -308,7 +326,7 @@ def matching_rules(case: Case, subject: str, symptom: Symptom) -> Iterator[Rule]
     copies = [case] if isinstance(case, Copy) else case.copies()
     for rule in _RULES:
         exempt = rule.quirk is Quirk.DEFAULT_KIND_OFFSET and subject == "explicit"
-        exempt |= subject in COMPILED_SUBJECTS and rule.quirk not in _LEFT_TO_HIP
+        exempt |= subject in COMPILED_SUBJECTS and not _is_left_to_hip(rule.quirk, case)
         if not exempt and any(rule.explains(copy, symptom) for copy in copies):
             yield rule
     if symptom is Symptom.MISCLASSIFICATION and "managed memory" in traits(case) and subject != "header":

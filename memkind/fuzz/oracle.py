@@ -5,12 +5,14 @@ import enum
 import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, overload
 
 import numpy as np
 
 from memkind import View
 from memkind._driver import Block, Driver, DriverError, open_driver
 from memkind._driver.memory import Bytes
+from memkind.fuzz.batches import Batch, BatchCall
 from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Mode, Operand, Sequence, may_overrun
 from memkind.fuzz.mirror import MARK, Mirror, windows
 
@@ -80,23 +82,31 @@ CopyFunction = Callable[[Call], object]
 Classifier = Callable[[int], tuple[str, int | None]]
 
 
-def check(case: Case, copy: CopyFunction, classify: Classifier | None = None) -> None:
+@overload
+def check(case: Case, copy: CopyFunction, classify: Classifier | None = None) -> None: ...
+@overload
+def check(case: Batch, copy: Callable[[BatchCall], object], classify: Classifier | None = None) -> None: ...
+def check(case: Case | Batch, copy: Callable[[Any], object], classify: Classifier | None = None) -> None:
     """Run `case` in this process, and raise Failure if `copy` or `classify` gets it wrong.
 
-    `copy` refuses by raising. NotImplementedError means "not tested": `copy` may raise it, and so does
-    `check` when this machine cannot run the case.
+    `copy` gets a Call, or for a Batch a BatchCall, and refuses by raising. NotImplementedError means
+    "not tested": `copy` may raise it, and so does `check` when this machine cannot run the case.
     `classify` gives an address's type ("pageable", "pinned", "device" or "managed") and, for device
     memory, its GPU.
     """
     driver = open_driver()
-    _require_runnable(driver, case)
     if isinstance(case, Sequence):
+        _require_runnable(driver, case)
         _check_sequence(driver, case, copy, classify)
         return
     with contextlib.ExitStack() as blocks:
-        dst = blocks.enter_context(_allocate(driver, case.dst))
-        src = dst if case.shared else blocks.enter_context(_allocate(driver, case.src))
-        _Trial(driver, case, dst, src, copy).run()
+        pairs = []
+        for pools in case.pools() if isinstance(case, Batch) else [case]:
+            _require_runnable(driver, pools)
+            dst = blocks.enter_context(_allocate(driver, pools.dst))
+            src = dst if pools.shared else blocks.enter_context(_allocate(driver, pools.src))
+            pairs.append(_Pair(pools, dst, src))
+        _Trial(driver, case, pairs, copy).run()
 
 
 def _require_runnable(driver: Driver, case: Case) -> None:
@@ -131,80 +141,19 @@ def _allocate(driver: Driver, side: Operand) -> Block:
         raise NotImplementedError(f"huge pitches in {side.memory.value} memory: {error}") from None
 
 
-class _Trial:
-    """One copy between two live blocks."""
+class _Pair:
+    """The two live blocks of a copy, and what they should hold."""
 
-    def __init__(self, driver: Driver, case: Copy, dst: Block, src: Block, copy: CopyFunction) -> None:
-        self._driver = driver
+    def __init__(self, case: Copy, dst: Block, src: Block) -> None:
         self._case = case
-        self._copy = copy
         self._src = Mirror(src, windows(case, case.src), is_source=True)
-        self._dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
-        self._refusal: Exception | None = None
+        self.dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
 
-    def run(self) -> None:
-        driver, case = self._driver, self._case
-        issue = {Mode.BLOCKING: self._block, Mode.STREAM: self._queue, Mode.CAPTURE: self._capture}[case.mode]
-        with driver.on_device(case.device):
-            try:
-                when_promised = issue()
-            finally:
-                driver.synchronize()
-        self._judge_refusal()
-        if case.moves_bytes:
-            self._dst.view(case, case.dst)[...] = self._src.view(case, case.src).copy()
-        self._judge_bytes(when_promised)
-
-    # Each way to issue the copy returns the destination as it is when the copy should be complete.
-
-    def _block(self) -> Bytes:
-        with self._driver.delay(_NULL_STREAM):
-            self._queue_earlier_work(_NULL_STREAM)
-            self._call(None)
-            return self._dst.actual()
-
-    def _queue(self) -> Bytes:
-        with self._driver.stream(self._case.device) as stream, self._driver.delay(stream):
-            self._queue_earlier_work(stream)
-            self._call(stream)
-            if self._case.reuses_source:
-                self._toggle_source()
-            self._driver.synchronize_stream(stream)
-            return self._dst.actual()
-
-    def _capture(self) -> Bytes:
-        driver = self._driver
-        try:
-            with driver.stream(self._case.device) as stream:
-                with driver.capture(stream) as graph:
-                    self._call(stream)
-                with contextlib.ExitStack() as cleanup:
-                    cleanup.callback(graph.destroy)
-                    if not self._refusal:
-                        driver.synchronize()
-                        self._dst.fill()  # only what the launch does may count
-                        with driver.delay(stream):
-                            graph.launch(stream)
-                            driver.synchronize_stream(stream)
-                            return self._dst.actual()
-        except DriverError as error:
-            if self._refusal is None or isinstance(self._refusal, NotImplementedError):
-                self._refusal = error
-        return self._dst.actual()
-
-    def _queue_earlier_work(self, stream: int) -> None:
-        """Set each operand's first byte on the stream, so that a copy that jumps the queue shows."""
-        case = self._case
-        for mirror, side in ((self._dst, case.dst), (self._src, case.src)):
-            if case.has_earlier_work(side):
-                self._driver.memset_async(mirror.block.address + side.offset, EARLIER_VALUE, 1, stream)
-                mirror.model[side.offset] = EARLIER_VALUE
-
-    def _call(self, stream: int | None) -> None:
-        case, dst, src = self._case, self._dst.block, self._src.block
+    def call(self, stream: int | None) -> Call:
+        case, dst, src = self._case, self.dst.block, self._src.block
         dst_pitch, dst_slice_pitch = case.pitches(case.dst)
         src_pitch, src_slice_pitch = case.pitches(case.src)
-        call = Call(
+        return Call(
             case,
             0 if case.dst.null else dst.address + case.dst.offset,
             0 if case.src.null else src.address + case.src.offset,
@@ -217,14 +166,128 @@ class _Trial:
             dst,
             src,
         )
+
+    def queue_earlier_work(self, stream: int) -> None:
+        """Set each operand's first byte on the stream, so that a copy that jumps the queue shows."""
+        case = self._case
+        for mirror, side in ((self.dst, case.dst), (self._src, case.src)):
+            if case.has_earlier_work(side):
+                mirror.block.driver.memset_async(mirror.block.address + side.offset, EARLIER_VALUE, 1, stream)
+                mirror.model[side.offset] = EARLIER_VALUE
+
+    def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
+        """Makes the copy in the model."""
+        case = self._case
+        if case.moves_bytes:
+            self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
+
+    def toggle_source(self) -> None:
+        for window in windows(self._case, self._case.src) if self._case.reuses_source else ():
+            self._src.block.array()[window.start : window.stop] ^= _SCRIBBLE
+
+    def judge(self, when_promised: Bytes, was_refused: bool) -> None:
+        expected, actual = self.dst.expected(), self.dst.actual()
+        wrong = actual != expected
+        if self._case.reuses_source:
+            self.toggle_source()
+            if wrong.any() and np.array_equal(actual[wrong], expected[wrong] ^ _SCRIBBLE):
+                detail = "the pageable source was read after the call had returned"
+                raise Failure(Symptom.EARLY_RETURN, detail, self.dst.picture(actual))
+        if wrong.any():
+            detail = f"the destination differs in {wrong.sum()} of {wrong.size} places"
+            if was_refused:
+                detail = f"the copy was refused, yet {detail}"
+            elif (actual >= MARK).all():
+                detail = "the copy succeeded, and wrote nothing"
+            raise Failure(Symptom.WRONG_BYTES, detail, self.dst.picture(actual))
+        if not self._src.is_right():
+            raise Failure(Symptom.WRONG_BYTES, "the source changed", self._src.picture(self._src.actual()))
+        if not np.array_equal(when_promised, expected):
+            moment = (
+                "the call returned" if self._case.mode is Mode.BLOCKING else "the stream was synchronised"
+            )
+            detail = f"the bytes arrived only after {moment}"
+            raise Failure(Symptom.EARLY_RETURN, detail, self.dst.picture(when_promised))
+
+
+class _Trial:
+    """One call of the function under test."""
+
+    def __init__(
+        self, driver: Driver, case: Copy | Batch, pairs: list[_Pair], copy: Callable[[Any], object]
+    ) -> None:
+        self._driver = driver
+        self._case = case
+        self._pairs = pairs
+        self._copy = copy
+        self._refusal: Exception | None = None
+
+    def run(self) -> None:
+        driver, case = self._driver, self._case
+        issue = {Mode.BLOCKING: self._block, Mode.STREAM: self._queue, Mode.CAPTURE: self._capture}[case.mode]
+        with driver.on_device(case.device):
+            try:
+                when_promised = issue()
+            finally:
+                driver.synchronize()
+        self._judge_refusal()
+        for number, pair in enumerate(self._pairs):
+            if isinstance(case, Copy):
+                pair.expect()
+            elif not self._refusal:
+                pair.expect(list(case.parts[number].dst_index), list(case.parts[number].src_index))
+            pair.judge(when_promised[number], self._refusal is not None)
+
+    # Each way to issue the copy returns the destinations as they are when it should be complete.
+
+    def _block(self) -> list[Bytes]:
+        with self._driver.delay(_NULL_STREAM):
+            self._call(None)
+            return self._destinations()
+
+    def _queue(self) -> list[Bytes]:
+        with self._driver.stream(self._case.device) as stream, self._driver.delay(stream):
+            self._call(stream)
+            for pair in self._pairs:
+                pair.toggle_source()
+            self._driver.synchronize_stream(stream)
+            return self._destinations()
+
+    def _capture(self) -> list[Bytes]:
+        driver = self._driver
+        try:
+            with driver.stream(self._case.device) as stream:
+                with driver.capture(stream) as graph:
+                    self._call(stream)
+                with contextlib.ExitStack() as cleanup:
+                    cleanup.callback(graph.destroy)
+                    if not self._refusal:
+                        driver.synchronize()
+                        for pair in self._pairs:
+                            pair.dst.fill()  # only what the launch does may count
+                        with driver.delay(stream):
+                            graph.launch(stream)
+                            driver.synchronize_stream(stream)
+                            return self._destinations()
+        except DriverError as error:
+            if self._refusal is None or isinstance(self._refusal, NotImplementedError):
+                self._refusal = error
+        return self._destinations()
+
+    def _destinations(self) -> list[Bytes]:
+        return [pair.dst.actual() for pair in self._pairs]
+
+    def _call(self, stream: int | None) -> None:
+        for pair in self._pairs:
+            pair.queue_earlier_work(stream or _NULL_STREAM)
+        calls = [pair.call(stream) for pair in self._pairs]
+        call: Call | BatchCall = calls[0]
+        if isinstance(self._case, Batch):
+            call = BatchCall(self._case, tuple(each.views() for each in calls), stream)
         try:
             self._copy(call)
         except Exception as error:
             self._refusal = error
-
-    def _toggle_source(self) -> None:
-        for window in windows(self._case, self._case.src):
-            self._src.block.array()[window.start : window.stop] ^= _SCRIBBLE
 
     def _judge_refusal(self) -> None:
         refusal, flaw = self._refusal, self._case.flaw
@@ -235,37 +298,13 @@ class _Trial:
         if flaw and not refusal:
             raise Failure(Symptom.MISSED_REFUSAL, f"{flaw.value} was accepted")
 
-    def _judge_bytes(self, when_promised: Bytes) -> None:
-        expected, actual = self._dst.expected(), self._dst.actual()
-        wrong = actual != expected
-        if self._case.reuses_source:
-            self._toggle_source()
-            if wrong.any() and np.array_equal(actual[wrong], expected[wrong] ^ _SCRIBBLE):
-                detail = "the pageable source was read after the call had returned"
-                raise Failure(Symptom.EARLY_RETURN, detail, self._dst.picture(actual))
-        if wrong.any():
-            detail = f"the destination differs in {wrong.sum()} of {wrong.size} places"
-            if self._refusal:
-                detail = f"the copy was refused, yet {detail}"
-            elif (actual >= MARK).all():
-                detail = "the copy succeeded, and wrote nothing"
-            raise Failure(Symptom.WRONG_BYTES, detail, self._dst.picture(actual))
-        if not self._src.is_right():
-            raise Failure(Symptom.WRONG_BYTES, "the source changed", self._src.picture(self._src.actual()))
-        if not np.array_equal(when_promised, expected):
-            moment = (
-                "the call returned" if self._case.mode is Mode.BLOCKING else "the stream was synchronised"
-            )
-            detail = f"the bytes arrived only after {moment}"
-            raise Failure(Symptom.EARLY_RETURN, detail, self._dst.picture(when_promised))
-
 
 def _check_sequence(driver: Driver, case: Sequence, copy: CopyFunction, classify: Classifier | None) -> None:
     slots: dict[int, Block] = {}
     try:
         for step, item in case.resolved():
             if isinstance(item, Copy):
-                _Trial(driver, item, slots[step.slot], slots[step.source], copy).run()
+                _Trial(driver, item, [_Pair(item, slots[step.slot], slots[step.source])], copy).run()
             elif step.action in (Action.ALLOCATE, Action.FREE):
                 if step.slot in slots:
                     slots.pop(step.slot).free()

@@ -20,6 +20,7 @@ _SHORT_NAMES = {
     Memory.REGISTERED: "reg",
     Memory.REGISTERED_ALIAS: "alias",
     Memory.PARTLY_REGISTERED: "part",
+    Memory.REGISTERED_PARTS: "reg2",
     Memory.MANAGED: "mngd",
     Memory.DEVICE: "dev",
     Memory.PITCHED: "pitch",

@@ -10,6 +10,7 @@ from dataclasses import replace
 from hypothesis import strategies as st
 
 from memkind._driver import Memory, open_driver
+from memkind.fuzz.batches import Batch, Blocks
 from memkind.fuzz.cases import (
     HUGE_BYTES,
     LAST_STEP_OFFSET,
@@ -26,7 +27,7 @@ from memkind.fuzz.cases import (
     reach,
 )
 
-__all__ = ["copies", "extreme_copies", "invalid_copies", "sequences", "strided_copies"]
+__all__ = ["batches", "copies", "extreme_copies", "invalid_copies", "sequences", "strided_copies"]
 
 Memories = Collection[Memory] | None
 
@@ -44,6 +45,7 @@ _TALL_HEIGHTS = (257, 4097, 2**16 + 1, 2**20 + 1)
 _ITEMSIZES = st.sampled_from([1, 2, 4, 8, 16, 3])
 _STEPS = st.sampled_from([1, 1, -1, 2, -2, 3])
 _SHAPES = st.lists(st.one_of(st.integers(1, 4), st.integers(0, 12)), max_size=4).map(tuple)
+_BLOCK_SHAPES = st.lists(st.one_of(st.integers(1, 4), st.integers(1, 32)), max_size=2)
 
 # These cost nothing until they are touched, or at least no host memory.
 _MAY_BE_HUGE = (Memory.DEVICE, Memory.PAGEABLE)
@@ -245,6 +247,61 @@ def strided_copies(
         draw, shape, strides, (_pick(draw, dst), _pick(draw, src)), gpus, modes, itemsize, strided=True
     )
     return _share(case) if (not src or case.dst.memory in src) and _one_in(draw, 4) else case
+
+
+def _indices(draw: st.DrawFn, length: int, count: int, repeats: bool) -> tuple[int, ...]:
+    """Scattered, or in a few runs of adjacent blocks. Some count from the end."""
+    order = list(range(length))
+    if repeats and _one_in(draw, 4):
+        order = draw(st.lists(st.sampled_from(order), min_size=count, max_size=count))
+    elif draw(st.booleans()):
+        order = draw(st.permutations(order))
+    turn = draw(st.integers(0, len(order) - 1)) if order else 0
+    chosen = (order[turn:] + order[:turn])[:count]
+    return tuple(index - length * (index % 3 == turn % 5) for index in chosen)
+
+
+def _blocks(draw: st.DrawFn, pools: Copy, valid: bool) -> Blocks:
+    length = pools.shape[0]
+    count = length - draw(st.integers(0, length))
+    part = Blocks(pools, _indices(draw, length, count, not valid), _indices(draw, length, count, True))
+    if not valid and _one_in(draw, 4):
+        stray = draw(st.sampled_from([length, -length - 1]))
+        return Blocks(pools, (*part.dst_index, 0), (*part.src_index, stray))
+    while valid and part.flaw:
+        part = Blocks(pools, part.dst_index[:-1], part.src_index[:-1])
+    return part
+
+
+@st.composite
+def batches(
+    draw: st.DrawFn,
+    *,
+    dst: Memories = None,
+    src: Memories = None,
+    gpus: int | None = None,
+    modes: Collection[Mode] = _UNCAPTURED,
+    parts: int = 3,
+    valid: bool = True,
+) -> Batch:
+    """Batches of up to `parts` pairs of pools, whose blocks are contiguous, pitched or strided.
+
+    With `parts=1` a batch is one call of `copy_blocks`. Unless `valid`, many must be refused.
+    """
+    found: list[Blocks] = []
+    for _ in range(draw(st.integers(1, parts))):
+        shape: tuple[int, ...] = (draw(_HEIGHTS), draw(_WIDTHS))
+        itemsize, strides = 1, (_pitched_strides(draw, shape, True), _pitched_strides(draw, shape, True))
+        if draw(st.booleans()):
+            shape, itemsize = (draw(_HEIGHTS), *draw(_BLOCK_SHAPES)), draw(_ITEMSIZES)
+            strides = _view_strides(draw, shape, itemsize, False), _view_strides(draw, shape, itemsize, True)
+        memories = _pick(draw, dst), _pick(draw, src)
+        pools = _place(draw, shape, strides, memories, gpus, modes, itemsize, strided=True)
+        if found:
+            pools = replace(pools, mode=found[0].pools.mode, device=found[0].pools.device)
+        is_shared = (not src or pools.dst.memory in src) and _one_in(draw, 4)
+        found.append(_blocks(draw, _share(pools) if is_shared else pools, valid))
+    return Batch(tuple(found))
 
 
 @st.composite

@@ -13,6 +13,7 @@ from memkind.fuzz.reproducers import reproducers
 from memkind.fuzz.runner import Runtime
 
 DEVICE = Operand(Memory.DEVICE, 16, 0, (8, 1))
+LINE = Operand(Memory.DEVICE, 16, 0, (1,))
 BOX = Operand(Memory.DEVICE, 8, 1, (4, 4, 1))
 
 # name: (case, symptom, subject, faulty release, good release)
@@ -91,11 +92,11 @@ def every_memory():
     "case",
     [
         every_memory(),
-        Copy(*(Operand(memory, 64, 20, (1,)) for memory in PIECED_MEMORIES), (20,)),
+        *(Copy(Operand(memory, 64, 20, (1,)), LINE, (9,)) for memory in PIECED_MEMORIES),
         Copy(DEVICE, DEVICE, (2, 4), Mode.STREAM, variants=frozenset({Variant.EARLIER_WORK})),
         Copy(*[Operand(Memory.PAGEABLE, 9, 1, (1,))] * 2, (4,), Mode.STREAM, variants=frozenset(Variant)),
     ],
-    ids=["every memory", "pieced memory", "earlier work", "source reused"],
+    ids=["every memory", *(memory.value for memory in PIECED_MEMORIES), "earlier work", "source reused"],
 )
 def test_a_right_copy_passes(tmp_path, case, language):
     done = build(tmp_path, language, case, Symptom.WRONG_BYTES, "explicit")("7.2.4")

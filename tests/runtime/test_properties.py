@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 
 import memkind
-from memkind.fuzz import Copy, Mode, Operand, check, strategies
+from memkind.fuzz import Batch, Blocks, Copy, Failure, Memory, Mode, Operand, check, strategies
 from memkind.fuzz.cases import Variant
 from memkind.fuzz.subjects import memkind_classify, memkind_copy
 
@@ -105,3 +105,63 @@ def test_invalid_copies_are_refused(for_all):
 
 def test_reused_addresses(for_all):
     for_all(strategies.sequences(), check_memkind)
+
+
+def copy_blocks(call):
+    (part,), (pools,) = call.case.parts, call.pools
+    indices = {"dst_index": part.dst_index, "src_index": np.array(part.src_index, np.int32)}
+    memkind.copy_blocks(*pools, **indices, stream=call.stream, blocking=call.stream is None)
+
+
+def copy_many(call):
+    """By address wherever that can describe the entries."""
+    entries, options = call.entries(), {"stream": call.stream, "blocking": call.stream is None}
+    pools = [part.pools for part in call.case.parts]
+    if all(
+        case.ndim == 2 and side.strides[1] == case.itemsize and side.memory is not Memory.PARTLY_REGISTERED
+        for case in pools
+        for side in case.operands
+    ):
+        options["nbytes"] = [view.shape[0] * view.itemsize for view in entries[0]]
+        entries = [np.array([view.address for view in views], np.uint64) for views in entries]
+    memkind.copy_many(*entries, **options)
+
+
+BATCH_CALLS = pytest.mark.parametrize(("copy", "parts"), [(copy_blocks, 1), (copy_many, 3)])
+
+
+@BATCH_CALLS
+def test_batches(for_all, tuning, copy, parts):
+    for_all(strategies.batches(parts=parts), lambda case: check(case, copy), share=0.5)
+
+
+@BATCH_CALLS
+def test_invalid_batches_are_refused(for_all, copy, parts):
+    def refuse_only_clearly(call):
+        try:
+            copy(call)
+        except memkind.RuntimeCallError as error:
+            pytest.fail(f"the runtime saw an invalid batch: {error}")
+
+    for_all(strategies.batches(parts=parts, valid=False), lambda case: check(case, refuse_only_clearly))
+
+
+@BATCH_CALLS
+def test_captured_batches_are_right_or_declined(for_all, driver, copy, parts):
+    def right_or_declined(case):
+        try:
+            check(case, copy)
+        except Failure as failure:
+            if not isinstance(failure.__cause__, memkind.UncapturableError):
+                raise
+
+    known = [memory for memory in driver.memories() if memory is not Memory.PAGEABLE]
+    strategy = strategies.batches(dst=known, src=known, gpus=1, modes=[Mode.CAPTURE], parts=parts)
+    for_all(strategy, right_or_declined, share=0.5)
+
+
+def test_blocks_between_every_pair_of_memories(driver):
+    for dst, src in itertools.product(driver.memories(), repeat=2):
+        sides = Operand(dst, 1500, 101, (131, 1)), Operand(src, 800, 33, (77, 1))
+        pools = Copy(*sides, (9, 70), Mode.STREAM, strided=True)
+        check(Batch((Blocks(pools, (8, 0, 3, 4, 5, -3), (2, 2, 3, 4, 5, -1)),)), copy_blocks)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from memkind._driver import Kind, Memory
-from memkind._driver.memory import registered_part
+from memkind._driver.memory import registered_parts
 from memkind.fuzz.cases import Action, Case, Copy, Mode, Operand, Sequence
 from memkind.fuzz.mirror import MARK, windows
 from memkind.fuzz.oracle import EARLIER_VALUE, Symptom
@@ -17,7 +17,6 @@ _FREE = {
     Memory.POOL: "free_pool({name})",
     Memory.VMM: "free_vmm({name}, {nbytes}, {device})",
 }
-_REGISTERED = (Memory.REGISTERED, Memory.REGISTERED_ALIAS, Memory.PARTLY_REGISTERED)
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,15 @@ class _Program:
 
     def allocate(self, name: str, side: Operand) -> None:
         self._use(side.device)
-        if side.memory not in _REGISTERED:
+        parts = registered_parts(side.memory, side.nbytes)
+        if not parts:
             owner = f", {side.device}" if side.memory in (Memory.VMM, Memory.VMM_CHUNKS) else ""
             self._do(f"allocate_{side.memory.value}({side.nbytes}{owner})", name)
             return
         host = _contents(name, side)
-        part = registered_part(side.nbytes) if side.memory is Memory.PARTLY_REGISTERED else range(side.nbytes)
         self._do(f"allocate_pageable({side.nbytes})", host)
-        self._register(_at(host, part.start), len(part))
+        for part in parts:
+            self._register(_at(host, part.start), len(part))
         if side.memory is Memory.REGISTERED_ALIAS:
             self._do(f"device_alias({host})", name)
 
@@ -85,7 +85,7 @@ class _Program:
 
     def _free(self, name: str, side: Operand) -> None:
         self._use(side.device)
-        if side.memory in _REGISTERED:
+        if registered_parts(side.memory, side.nbytes):
             self._do(f"check(hipHostUnregister({_contents(name, side)}))")
         call = _FREE.get(side.memory, "free_pageable({name}, {nbytes})")
         self._do(call.format(name=_contents(name, side), nbytes=side.nbytes, device=side.device))
