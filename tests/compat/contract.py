@@ -61,6 +61,18 @@ class Contract:
                 assert_array_equal(dst.read(), expected, f"{dst} from {src}, kind {kind}")
 
     @each_box
+    def test_adjacent_registrations_are_one_range(self, api, driver, allocate, box):
+        host, device = allocate(Memory.PAGEABLE, NBYTES), allocate(Memory.DEVICE, NBYTES)
+        with contextlib.ExitStack() as registrations:
+            for start, stop in itertools.pairwise([0, *range(50, 200, 7), NBYTES]):
+                driver.register(host.address + start, stop - start)
+                registrations.callback(driver.unregister, host.address + start)
+            for dst, src in itertools.permutations((host, device)):
+                expected = box.expected(*scramble(dst, src))
+                assert box.send(api, dst, src, Kind.DEFAULT) == 0
+                assert_array_equal(dst.read(), expected)
+
+    @each_box
     def test_asynchronous_calls_follow_their_stream(self, api, driver, pairs, stream, box):
         for dst, src in pairs:
             before, source = scramble(dst, src)

@@ -7,6 +7,9 @@ from mirrors import copy_tile
 import memkind
 from memkind import InvalidCopyError, MemoryType
 from memkind._driver import Memory
+from memkind._driver.memory import fresh_pages
+
+PAGE = 4096
 
 
 def type_of(array):
@@ -137,3 +140,56 @@ def test_a_partly_registered_array_has_no_device_address(allocate):
 def test_a_gpu_that_does_not_exist(driver, allocate):
     with pytest.raises(InvalidCopyError, match=f"device={driver.device_count}, but"):
         memkind.device_address(allocate(Memory.PINNED, 8).address, driver.device_count)
+
+
+@pytest.fixture
+def in_parts(driver):
+    """An array with a registration for each of its first five pages but the fourth."""
+    array = fresh_pages(6 * PAGE)
+    starts = [array.ctypes.data + page * PAGE for page in (0, 1, 2, 4)]
+    for start in starts:
+        driver.register(start, PAGE)
+    yield array
+    memkind.synchronize()
+    for start in starts:
+        driver.unregister(start)
+
+
+def test_adjacent_registrations_are_one_range(in_parts, mirror, stream):
+    device, nbytes = mirror(Memory.DEVICE, 3 * PAGE), 3 * PAGE - 7
+    arguments = {"nbytes": nbytes, "dst_offset": 7, "stream": stream, "blocking": False}
+    plan = memkind.plan(in_parts.ctypes.data, device.address, **arguments)
+    assert (plan.route, plan.calls, plan.waits) == ("linear", 3, False)
+    memkind.copy(in_parts.ctypes.data, device.address, **arguments).wait()
+    assert np.array_equal(in_parts[7 : 3 * PAGE], device.expected[:nbytes])
+    with pytest.raises(InvalidCopyError, match="in parts"):
+        memkind.device_address(in_parts[: 3 * PAGE])
+
+
+def test_a_gap_between_registrations_ends_the_range(in_parts, mirror):
+    with pytest.raises(InvalidCopyError, match=f"{2 * PAGE} bytes past its pinned registration"):
+        memkind.copy(in_parts.ctypes.data, mirror(Memory.DEVICE, 5 * PAGE).address, nbytes=5 * PAGE)
+    assert not in_parts.any()
+
+
+@pytest.mark.parametrize("nbytes", [PAGE, 2 << 20])
+def test_adjacent_allocations_are_not_one_range(allocate, nbytes):
+    """CUDA puts them side by side, and reports them as it does registrations."""
+    for block in [allocate(Memory.PINNED, nbytes) for _ in range(4)]:
+        with pytest.raises(InvalidCopyError, match="1 bytes past its pinned"):
+            memkind.copy(np.zeros(2, np.uint8), block.address + nbytes - 1, nbytes=2)
+
+
+def test_a_copy_keeps_each_of_memkinds_registrations(driver, mirror, stream):
+    array, device = fresh_pages(2 * PAGE), mirror(Memory.DEVICE, 2 * PAGE)
+    blocks = [memkind.pinned(half) for half in array.reshape(2, -1)]
+    for block in blocks:
+        block.__enter__()
+    with driver.delay(stream):
+        options = {"nbytes": array.nbytes, "stream": stream, "blocking": False}
+        pending = memkind.copy(array.ctypes.data, device.address, **options)
+        del block, blocks
+        assert type_of(array) is type_of(array[-1:]) is MemoryType.PINNED
+        pending.wait()
+    assert np.array_equal(array, device.expected)
+    assert type_of(array) is type_of(array[-1:]) is MemoryType.PAGEABLE

@@ -8,7 +8,7 @@ from memkind.fuzz import check
 from memkind.fuzz.cases import Copy, Mode, Operand, Variant, reach
 from memkind.fuzz.subjects import load_subject
 
-PAGEABLE, PINNED, DEVICE = Memory.PAGEABLE, Memory.PINNED, Memory.DEVICE
+PAGEABLE, PINNED, PARTS, DEVICE = Memory.PAGEABLE, Memory.PINNED, Memory.REGISTERED_PARTS, Memory.DEVICE
 
 
 def case(dst, src, shape, strides, *, gpus=(0, 0, 0), offset=0, mode=Mode.STREAM, variants=(), short_by=0):
@@ -55,6 +55,10 @@ CASES = {
     ),
     "VMM of another GPU": case(Memory.VMM, PAGEABLE, *TILE, gpus=(0, 1, 0)),
     "VMM of another GPU, 1D": case(Memory.VMM, PAGEABLE, (8,), (1,), gpus=(0, 1, 0)),
+    "across registrations": case(PARTS, DEVICE, (2, 3, 9), (48, 12, 1)),
+    "across registrations, 1D": case(DEVICE, PARTS, (64,), (1,), mode=Mode.BLOCKING),
+    "across registrations, both": case(PARTS, PARTS, (5, 9), (13, 1)),
+    "across registrations, captured": case(PARTS, DEVICE, (5, 9), (12, 1), mode=Mode.CAPTURE),
 }
 
 subject, driver = load_subject(sys.argv[1]), open_driver()

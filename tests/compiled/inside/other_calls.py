@@ -78,6 +78,18 @@ def test_every_copy_takes_the_legacy_stream_and_refuses_an_overrun(driver, uploa
     assert arrived(1)
 
 
+def test_a_call_that_cannot_be_split_is_refused_across_registrations(driver, allocate, upload):
+    parts, handle, node = allocate(Memory.REGISTERED_PARTS, NBYTES), ctypes.c_size_t(), ctypes.c_size_t()
+    parts.write(SOURCE)
+    start = parts.address + NBYTES // 2 - 2
+    assert fill(driver, "hipMemset2D", start, 0) == driver.clear_error() == INVALID_VALUE
+    call(driver, "hipGraphCreate", ctypes.byref(handle), 0)
+    parameters = entry_points.NODES["hipGraphAddMemcpyNode"](upload[0]._replace(src=start))
+    status = call(driver, "hipGraphAddMemcpyNode", ctypes.byref(node), handle.value, 0, 0, *parameters)
+    assert status == driver.clear_error() == INVALID_VALUE
+    assert np.array_equal(parts.read(), SOURCE)
+
+
 @pytest.mark.parametrize("instantiated", [False, True])
 def test_a_node_can_be_given_new_parameters(driver, upload, stream, instantiated):
     request, arrived = upload
