@@ -12,6 +12,7 @@ EXPLAINED = {
     ("conftest.py", "no vmm"): lambda release, _: release < "6.2",
     ("test_classify.py", "every call erases the pending error"): lambda release, _: release < "7",
     ("test_streams.py", "hipStreamDestroy hangs"): lambda release, _: release < "5.3",
+    ("test_pending.py", "hipStreamDestroy hangs"): lambda release, _: release < "5.3",
     ("contract.py", "copies do not fail on a broken capture"): lambda release, _: release < "6.4",
     ("contract.py", "here the null stream does not break a capture"): lambda release, _: release < "5.7",
     ("test_kernels.py", "kernels are off"): lambda _, machine: "MEMKIND_KERNELS" in machine.get("env", {}),

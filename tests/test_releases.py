@@ -10,7 +10,7 @@ from memkind.emulator import RELEASES
 OTHER_MACHINES = {
     "no peer access or HMM": (
         {"peer_access": False, "hmm": False},
-        "gpus hsa_memory imported classify streams capture kernels",
+        "gpus hsa_memory imported classify streams capture kernels pending",
     ),
     "XNACK and large BAR": ({"xnack": True, "large_bar": True}, "classify bounds hsa_memory registration"),
 }

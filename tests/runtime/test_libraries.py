@@ -154,3 +154,25 @@ def test_a_torch_graph(torch):
     src.fill_(3)
     graph.replay()
     assert dst.sum().item() == 3 * 32
+
+
+def test_a_batch_follows_each_librarys_stream(cupy, torch):
+    index, blocks = np.random.default_rng(0).permutation(64), torch.arange(64 * 32.0).reshape(64, 32)
+    src, cache, face = torch.zeros(64, 32).cuda(), torch.zeros(64, 32).pin_memory(), cupy.zeros(64, "f4")
+    later = blocks.cuda()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()), cupy.cuda.Stream(non_blocking=True):
+        torch.cuda._sleep(SLEEP_CYCLES)
+        src.copy_(later)
+        pending = memkind.copy_blocks(cache, src, src_index=torch.from_numpy(index), blocking=False)
+        memkind.copy_many([face], [memkind.view(src)[:, 3]], blocking=False)
+        assert face.tolist() == blocks[:, 3].tolist()
+    pending.wait()
+    assert torch.equal(cache, blocks[index])
+
+
+def test_indices_of_a_library_on_the_gpu_are_refused(cupy, torch):
+    pool = cupy.zeros((2, 2))
+    for index in (cupy.arange(2), torch.arange(2).cuda()):
+        with pytest.raises(InvalidCopyError, match="src_index is on the GPU"):
+            memkind.copy_blocks(pool, pool + 1, src_index=index)

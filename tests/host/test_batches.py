@@ -1,0 +1,205 @@
+"""What copy_blocks and copy_many accept and refuse. tests/runtime has them on each kind of memory."""
+
+import array
+import collections
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import memkind
+from memkind import InvalidCopyError, copy_blocks, copy_many
+
+
+@pytest.fixture
+def src():
+    return np.arange(1, 25).reshape(6, 4)
+
+
+@pytest.fixture
+def dst():
+    return np.zeros((5, 4), int)
+
+
+INDEX_FORMS = [
+    list,
+    tuple,
+    collections.deque,
+    np.array,
+    lambda values: np.array(values, ">i2"),
+    lambda values: np.array(values, np.uint64),
+    lambda values: np.repeat(values, 2)[::2],
+    lambda values: [np.int8(value) for value in values],
+    lambda values: array.array("h", values),
+    lambda values: memoryview(array.array("q", values)),
+    lambda values: range(values[0], values[-1] - 1, -2),
+]
+
+
+@pytest.mark.parametrize("form", INDEX_FORMS)
+def test_indices_are_any_host_integers(dst, src, form):
+    index = form([4, 2, 0])
+    copy_blocks(dst, src, dst_index=index, src_index=[-1, 1, 1])
+    assert dst[:, 0].tolist() == [5, 0, 5, 0, 21]
+    assert list(index) == [4, 2, 0]
+
+
+def test_an_index_left_out_means_every_block(dst, src):
+    negative = np.array([-1, -2, -3, 0, 0])
+    copy_blocks(dst, src, src_index=negative)
+    assert np.array_equal(dst, src[[-1, -2, -3, 0, 0]])
+    copy_blocks(src, dst, dst_index=[5, 0, 1, 2, 3])
+    assert np.array_equal(src[[5, 0, 1, 2, 3]], dst)
+    copy_blocks(dst, src[1:])
+    assert np.array_equal(dst, src[1:])
+
+
+def test_nothing_to_copy(dst, src):
+    copy_blocks(dst, src, dst_index=[], src_index=np.array([]))
+    copy_blocks(dst[:, :0], src[:, :0], dst_index=[1], src_index=[2])
+    copy_many([], [])
+    copy_many([dst[:0]], [src[:0]])
+    assert copy_many([0, 0], [0, 0], nbytes=0, blocking=False).done()
+    assert not dst.any()
+
+
+ON_GPU = SimpleNamespace(__cuda_array_interface__={"typestr": "<i8", "shape": (2,), "data": (4096, False)})
+
+
+@pytest.mark.parametrize(
+    ("dst_index", "src_index", "error", "message"),
+    [
+        ([0, 5], [0, 1], InvalidCopyError, r"entry 1: dst_index\[1\]=5 is out of range for the 5 blocks"),
+        ([0, 1], [0, -7], InvalidCopyError, r"entry 1: src_index\[1\]=-7"),
+        ([0, 1], [0, -(2**63)], InvalidCopyError, r"src_index\[1\]"),
+        ([0, 1], [0, 2**63], InvalidCopyError, r"src_index\[1\]"),
+        ([0, 1], np.array([0, 2**64 - 1], np.uint64), InvalidCopyError, r"src_index\[1\]"),
+        ([4, 1, -1], [0, 1, 2], InvalidCopyError, "entry 2 writes block 4, which entry 0 writes too"),
+        ([0, 1], [0], InvalidCopyError, "1 blocks would be read, but 2 written"),
+        (None, None, InvalidCopyError, "6 blocks would be read, but 5 written"),
+        ([0, 1], np.zeros((2, 1), int), InvalidCopyError, "one axis"),
+        ([0, 1], ON_GPU, InvalidCopyError, "src_index is on the GPU"),
+        ([0, 1], np.ma.array([0, 1], mask=[0, 1]), InvalidCopyError, "masked"),
+        ([0, 1], [0, 1.0], TypeError, r"src_index\[1\]=1.0 is a float"),
+        ([0, 1], [True, False], TypeError, "is a bool"),
+        ([0, 1], np.array([True, False]), TypeError, "holds bool"),
+        ([0, 1], "01", TypeError, "is a str"),
+        ([0, 1], {0, 1}, TypeError, "is a set"),
+        (0, 1, TypeError, "dst_index is a int"),
+    ],
+)
+def test_bad_indices(dst, src, dst_index, src_index, error, message):
+    with pytest.raises(error, match=message):
+        copy_blocks(dst, src, dst_index=dst_index, src_index=src_index)
+    assert not dst.any()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda a: a[:, :3], "after the first axis"),
+        (np.float64, "nothing is cast"),
+        (lambda a: a[0, 0, ...], "no axes"),
+    ],
+)
+def test_pools_must_agree(dst, src, change, message):
+    with pytest.raises(InvalidCopyError, match=message):
+        copy_blocks(dst, change(src), dst_index=[0], src_index=[0])
+
+
+def test_a_slice_whose_shape_is_in_doubt_has_no_blocks_and_no_view(dst, src):
+    interface = {**src.__array_interface__, "shape": src.shape[::-1]}
+    sliced = type("NDBuffer", (), {"__cuda_array_interface__": interface})()
+    for call in (memkind.view, lambda x: copy_blocks(dst.reshape(-1)[:6].reshape(1, 6), x, src_index=[1])):
+        with pytest.raises(InvalidCopyError, match="reports its shape backwards"):
+            call(sliced)
+
+
+def test_blocks_move_within_one_pool_unless_one_is_written_and_read(src):
+    copy_blocks(src, src, dst_index=[0, 5], src_index=[2, 3])
+    assert src[:, 0].tolist() == [9, 5, 9, 13, 17, 13]
+    with pytest.raises(InvalidCopyError, match="entry 0 writes bytes that entry 1 reads"):
+        copy_blocks(src, src[1:], dst_index=[1, 2], src_index=[3, 0])
+    with pytest.raises(InvalidCopyError, match="overlaps"):
+        copy_blocks(src[1:], src[:-1])
+    assert src[:, 0].tolist() == [9, 5, 9, 13, 17, 13]
+
+
+@pytest.mark.parametrize("copy", [copy_blocks, lambda dst, src: copy_many([*dst], [*src])])
+def test_hidden_fields_are_left_alone(copy):
+    dst, src = (np.full((3, 2), value, "i1,i2,i4") for value in (0, 7))
+    copy(dst[["f0", "f2"]], src[["f0", "f2"]])
+    assert dst.ravel().tolist() == [(7, 0, 7)] * 6
+
+
+def test_entries_of_every_size_and_shape():
+    random = np.random.default_rng(0)
+    srcs = [random.integers(1, 99, size, np.uint8) for size in random.integers(0, 5000, 300)]
+    srcs += [random.integers(1, 99, size, np.uint8) for size in (40_001, 65_000, 2**20, 2**20 + 1)]
+    srcs += [random.random((size, 3)).T for size in range(20)] + [np.array(1.5), b"text"]
+    rooms = [np.zeros(len(memoryview(src).tobytes()) + 2, np.uint8) for src in srcs]
+    srcs[-1] = np.frombuffer(srcs[-1], np.uint8)
+    dsts = [room[1:-1].view(src.dtype).reshape(src.shape) for room, src in zip(rooms, srcs, strict=True)]
+    copy_many(iter(dsts), tuple(srcs))
+    assert all(map(np.array_equal, dsts, srcs))
+    assert not any(room[0] or room[-1] for room in rooms)
+
+
+def test_sizes_count_bytes_of_contiguous_arrays(dst, src):
+    copy_many([dst[0], dst[2:]], [src[5], src], nbytes=[8, 40])
+    assert dst[[0, 2, 3]].tolist() == [[21, 0, 0, 0], [1, 2, 3, 4], [5, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "error", "message"),
+    [
+        (lambda d, s: (d[1], s[1, :2]), {}, InvalidCopyError, "entry 1: dst has shape"),
+        (lambda d, s: (b"x", b"y"), {}, InvalidCopyError, "entry 1: dst is a read-only"),
+        (lambda d, s: (d[1], "text"), {}, TypeError, "entry 1: src is a str"),
+        (lambda d, s: (4096, s[1]), {}, TypeError, "entry 1: dst is an address"),
+        (lambda d, s: (d[:, 3], s[:5, 0]), {}, InvalidCopyError, "entry 1 writes bytes that entry 0 writes"),
+        (lambda d, s: (d[1], d[0]), {}, InvalidCopyError, "entry 0 writes bytes that entry 1 reads"),
+        (lambda d, s: (d[1, 1:], d[1, :3]), {}, InvalidCopyError, "entry 1 writes bytes that entry 1 reads"),
+        (lambda d, s: (d[1], s[1]), {"nbytes": [8, 33]}, InvalidCopyError, "entry 1: dst has 32 bytes"),
+        (lambda d, s: (d[1], s[1]), {"nbytes": [8, -1]}, InvalidCopyError, "entry 1: nbytes=-1"),
+        (lambda d, s: (d[1], s[1]), {"nbytes": [8]}, InvalidCopyError, "dsts has 2 entries and nbytes 1"),
+        (lambda d, s: (d[1], s[1]), {"stream": "s"}, TypeError, "stream is a str"),
+    ],
+)
+def test_a_bad_entry_stops_all(dst, src, last, options, error, message):
+    dsts, srcs = zip((dst[0], src[0]), last(dst, src), strict=True)
+    with pytest.raises(error, match=message):
+        copy_many(dsts, srcs, **options)
+    assert not dst.any()
+
+
+@pytest.mark.parametrize("count", [3, 40], ids=["by pairs", "by a map of bytes"])
+def test_interleaved_entries_collide_exactly_when_they_share_a_byte(count):
+    random, verdicts = np.random.default_rng(count), set()
+    for _ in range(200):
+        grid = np.arange(count * 2 * 6, dtype=np.uint16).reshape(6, -1)
+        columns = random.permutation(2 * count)
+        places = [np.s_[:: random.integers(1, 4), column] for column in columns]
+        places[random.integers(2 * count)] = np.s_[random.integers(2) :: 2, random.choice(columns)]
+        dsts, srcs = ([grid[place][:2] for place in half] for half in (places[:count], places[count:]))
+        written, read = (list(itertools.chain(*views)) for views in (dsts, srcs))
+        collides = len(set(written)) < len(written) or bool(set(written) & set(read))
+        expected = grid.copy()
+        verdicts.add(collides)
+        if collides:
+            with pytest.raises(InvalidCopyError, match=r"entry \d+ writes bytes that entry \d+"):
+                copy_many(dsts, srcs)
+        else:
+            copy_many(dsts, srcs)
+            expected.flat[written] = read
+        assert np.array_equal(grid, expected)
+    assert verdicts == {True, False}
+
+
+def test_more_blocks_than_one_table_holds():
+    count = 1_100_000
+    dst, src, index = np.zeros(count, np.int32), np.arange(count, dtype=np.int32), np.arange(count)
+    np.random.default_rng(0).shuffle(index)
+    memkind.copy_blocks(dst, src, src_index=index)
+    assert np.array_equal(dst, index)
