@@ -7,6 +7,7 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
+import batches
 import overheads
 from cases import MIB, all_cases
 from plot import draw
@@ -42,6 +43,10 @@ def main() -> int:
     calls = overheads.measure(arena)
     for name, cost in calls.items():
         print(f"{name:56} {cost.seconds * 1e6:.2f} us  {cost.peer_name} {cost.peer_seconds * 1e6:.2f} us")
+    speeds = batches.measure(arena.raw, arguments.only)
+    for name, speed in speeds.items():
+        times = (f"{time * 1e6:.1f} us, {speed.nbytes / time / 1e9:.3g} GB/s" for time in speed.times)
+        print(f"{name:76} {speed.ratio:.2f}", *times, sep="  ")
     results = {}
     for case in cases:
         copy = arena.memkind(case)
@@ -54,7 +59,7 @@ def main() -> int:
         rates = (f"{subject} {case.nbytes / time / 1e9:.3g}" for subject, time in results[case].items())
         print(f"{case.name:44} GB/s:", *rates, sep="  ", flush=True)
 
-    verdicts = list(judge(results, calls))
+    verdicts = list(judge(results, calls, speeds))
     for verdict in verdicts:
         print(f"{'MISSED' if verdict.misses else 'met':6} {verdict.target}; worst {verdict.ratio:.2f}")
         for name, ratio in verdict.misses.items():
@@ -62,6 +67,7 @@ def main() -> int:
     report = {
         "machine": machine,
         "calls": {name: asdict(cost) for name, cost in calls.items()},
+        "batches": {name: asdict(speed) for name, speed in speeds.items()},
         "cases": [{**asdict(case), "seconds": seconds} for case, seconds in results.items()],
         "targets": [asdict(verdict) for verdict in verdicts],
     }

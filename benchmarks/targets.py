@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from batches import Speed
 from cases import MIB, Case
 from overheads import Cost
 
@@ -32,7 +33,9 @@ def best_peer(seconds: Seconds, among: tuple[str, ...]) -> float:
     return min(seconds[name] for name in among if name in seconds)
 
 
-def judge(results: dict[Case, Seconds], calls: dict[str, Cost]) -> Iterator[Verdict]:
+def judge(
+    results: dict[Case, Seconds], calls: dict[str, Cost], speeds: dict[str, Speed]
+) -> Iterator[Verdict]:
     large = {
         case: times for case, times in results.items() if case.size == 128 * MIB and times.keys() & PEERS
     }
@@ -114,3 +117,6 @@ def judge(results: dict[Case, Seconds], calls: dict[str, Cost]) -> Iterator[Verd
         ratio = cost.seconds / cost.peer_seconds
         misses = {name: ratio} if ratio > cost.most else {}
         yield Verdict(f"{name}, time over {cost.peer_name}: at most {cost.most}", ratio, name, misses)
+    for name, speed in speeds.items():
+        if speed.least is not None:
+            yield from _at_least(name, speed.least, {name: speed.ratio})
