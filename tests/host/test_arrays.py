@@ -4,6 +4,7 @@ import array
 import ctypes
 import gc
 import weakref
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -215,3 +216,33 @@ def test_long_rows_at_every_alignment(streamed_from, width):
             expected[:, offset : offset + width] = src
             memkind.copy(found[:, offset : offset + width], src)
             assert np.array_equal(found, expected)
+
+
+class Convertible:
+    def __array__(self, dtype=None, copy=None):
+        return np.arange(4.0)
+
+
+def test_an_object_with_only_array_is_a_source_only():
+    dst = np.zeros(4)
+    memkind.copy(dst, Convertible())
+    memkind.copy(dst[:2], memkind.view(Convertible())[::-2])
+    assert dst.tolist() == [3, 1, 2, 3]
+    with pytest.raises(TypeError, match="can only be a source"):
+        memkind.copy(Convertible(), dst)
+    with pytest.raises(InvalidCopyError, match="read-only"):
+        memkind.copy(memkind.view(Convertible()), dst)
+
+
+@pytest.mark.parametrize(
+    ("typestr", "matches", "differs"),
+    [("<V2", ml_dtypes.bfloat16, np.float16), ("<f1", ml_dtypes.float8_e5m2, np.uint8)],
+)
+def test_a_cuda_interface_that_cannot_name_its_type(typestr, matches, differs):
+    src = np.array([1, 2, 3], matches)
+    interface = {**src.__array_interface__, "typestr": typestr, "descr": [("", typestr)]}
+    unnamed, dst = SimpleNamespace(__cuda_array_interface__=interface), np.zeros_like(src)
+    memkind.copy(dst, unnamed)
+    assert dst.tolist() == [1, 2, 3]
+    with pytest.raises(InvalidCopyError, match="nothing is cast"):
+        memkind.copy(np.zeros(3, differs), unnamed)

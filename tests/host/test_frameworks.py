@@ -4,6 +4,7 @@ import mmap
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -144,4 +145,47 @@ def test_a_pyarrow_array_is_a_source_only():
         assert host.tolist() == array.to_pylist() == np.frombuffer(buffer, np.int64).tolist() == [1, 2, 3]
     """
     variables = os.environ | packages.environment(packages.PYARROW_21)
+    subprocess.run([sys.executable, "-c", program], env=variables, check=True)
+
+
+def test_a_parameter_is_a_source_under_no_grad(torch):
+    parameter, dst = torch.nn.Parameter(torch.ones(3)), np.zeros(3, np.float32)
+    with torch.no_grad():
+        memkind.copy(dst, parameter)
+        with pytest.raises(InvalidCopyError, match="requires grad"):
+            memkind.copy(parameter, dst * 2)
+    assert dst.tolist() == parameter.tolist() == [1, 1, 1]
+
+
+def test_packed_fp4_through_dlpack(torch):
+    src = torch.arange(6, dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    only_dlpack = SimpleNamespace(__dlpack__=src[::2].__dlpack__, __dlpack_device__=src.__dlpack_device__)
+    dst = torch.zeros(3, dtype=torch.uint8)
+    memkind.copy(dst.view(src.dtype), only_dlpack)
+    assert dst.tolist() == [0, 2, 4]
+
+
+def test_tensors_in_a_batch(torch):
+    dst, src = torch.zeros(3, 2), torch.arange(8.0).reshape(4, 2)
+    versions = [dst._version]
+    memkind.copy_blocks(dst, src, dst_index=torch.tensor([2, 0]), src_index=torch.tensor([3, 9, 1])[::2])
+    versions.append(dst._version)
+    memkind.copy_many([memkind.view(dst)[1]], [src[2]])
+    assert dst[:, 0].tolist() == [2, 4, 6]
+    assert versions[0] < versions[1] < dst._version
+
+
+def test_a_sharded_or_deleted_jax_array():
+    program = """if True:
+        import jax, numpy as np, pytest, memkind
+        mesh = jax.sharding.Mesh(jax.devices(), "x")
+        sharded = jax.device_put(np.ones(4), jax.NamedSharding(mesh, jax.P("x")))
+        with pytest.raises(memkind.InvalidCopyError, match="src is not on one device"):
+            memkind.copy(np.zeros(4, np.float32), sharded)
+        sharded.delete()
+        with pytest.raises(memkind.InvalidCopyError, match="deleted"):
+            memkind.copy(np.zeros(4, np.float32), sharded)
+    """
+    pytest.importorskip("jax")
+    variables = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
     subprocess.run([sys.executable, "-c", program], env=variables, check=True)

@@ -63,6 +63,18 @@ def test_peers_do_not_go_through_the_host(control, mirror):
     assert plan.route == ("linear" if control.machine().peer_access else "relayed")
 
 
+def test_peer_copies_can_be_turned_off(mirror):
+    dst, src = mirror(Memory.DEVICE), mirror(Memory.DEVICE, device=1)
+    memkind.configure(peer_copies=False)
+    try:
+        plan = memkind.plan(dst.address, src.address, nbytes=4096)
+        copy_tile(dst, src)
+    finally:
+        memkind.configure(peer_copies=True)
+    assert (plan.route, plan.reason, plan.waits) == ("relayed", "peer copies are off", True)
+    assert dst.is_right()
+
+
 @pytest.mark.parametrize("blocking", [True, False])
 def test_another_gpus_stream_orders_the_copy(driver, mirror, stream, blocking):
     far, near, pinned = mirror(Memory.DEVICE, device=1), mirror(Memory.DEVICE), mirror(Memory.PINNED)
