@@ -108,6 +108,15 @@ def test_pools_must_agree(dst, src, change, message):
         copy_blocks(dst, change(src), dst_index=[0], src_index=[0])
 
 
+@pytest.mark.parametrize("strides", [(0, 8), (32, 0), (8, 8)])
+def test_a_destination_may_not_overlap_itself(dst, src, strides):
+    folded, repeated = (np.lib.stride_tricks.as_strided(array, (3, 4), strides) for array in (dst, src))
+    for call in (copy_blocks, lambda to, at: copy_many([to], [at])):
+        with pytest.raises(InvalidCopyError, match="elements that share bytes"):
+            call(folded, repeated)
+    assert not dst.any()
+
+
 def test_a_slice_whose_shape_is_in_doubt_has_no_blocks_and_no_view(dst, src):
     interface = {**src.__array_interface__, "shape": src.shape[::-1]}
     sliced = type("NDBuffer", (), {"__cuda_array_interface__": interface})()

@@ -72,9 +72,10 @@ cdef class Batch:
             if run is not None:
                 select_field(&layout, run)
             if layout.ndim:
-                if request is not self.last_request:
-                    refuse_shared_bytes(&layout, request)
+                nbytes = payload(&layout)
                 simplify(&layout, DST)
+                if request is not self.last_request:
+                    refuse_shared_bytes(&layout, nbytes, request)
             self.add_layout(request, &layout, number)
         return 0
 

@@ -29,7 +29,9 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
         pools[side].ndim += 1
         group.add(batch.region_of(&pools[side], operand, side), &pools[side], side)
         group.form.start[side] = pools[side].start[side]
-    refuse_shared_bytes(&pools[DST], request)
+    cdef int64_t pool_bytes = payload(&pools[DST])
+    simplify(&pools[DST], DST)
+    refuse_shared_bytes(&pools[DST], pool_bytes, request)
     cdef bint may_collide = share_a_byte(&pools[DST], DST, &pools[SRC], SRC)
     if is_whole:
         if may_collide:

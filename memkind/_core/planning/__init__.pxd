@@ -174,7 +174,7 @@ cdef void assign(Layout* target, const Layout* layout) noexcept nogil
 cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexcept nogil
 cdef void simplify(Layout* layout, int lead) noexcept nogil
 cdef int select_field(Layout* layout, tuple run) except -1
-cdef int refuse_shared_bytes(const Layout* layout, Request request) except -1
+cdef int refuse_shared_bytes(const Layout* layout, int64_t nbytes, Request request) except -1
 cdef bint share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept
 cdef int refuse_collisions(const Entry* entries, int64_t count) except -1
 cdef int64_t most_stacked(const Layout* block) noexcept

@@ -46,7 +46,7 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
     assign(layout, &request.layout)
     simplify(layout, DST)
     if not request.is_part_of_batch:  # which has been checked as a whole
-        refuse_shared_bytes(&request.layout, request)
+        refuse_shared_bytes(layout, payload(&request.layout), request)
     plan.overlapping, plan.snapshot.nbytes = not request.is_part_of_batch and sides_overlap(layout), 0
     plan.transfer_count = 1 if request.fields is None else len(request.fields)
     if request.fields is None and not (

@@ -42,7 +42,10 @@ cdef bint _halve_at_seam(Layout* first, Layout* second, const Step* step) except
 
 
 cdef inline bint _minds_seams(const Step* step, const Memory* memory) noexcept:
-    """A kernel crosses from chunk to chunk, but not from one registration to the next."""
+    """A kernel crosses from chunk to chunk, but not from one registration to the next.
+
+    For the runtime's calls, see Quirk.VMM_CHUNK_BOUNDS and PARTLY_REGISTERED_REFUSED.
+    """
     return is_in_parts(memory) if step.action == KERNEL else memory.seams != NULL
 
 

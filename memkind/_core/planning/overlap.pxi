@@ -10,12 +10,9 @@ cdef bint sides_overlap(const Layout* layout) noexcept:
     return share_a_byte(layout, DST, layout, SRC)
 
 
-cdef int refuse_shared_bytes(const Layout* layout, Request request) except -1:
-    """`layout` need not be simplified."""
-    cdef Layout simple
-    assign(&simple, layout)
-    simplify(&simple, DST)
-    if payload(&simple) != payload(layout) or _destination_overlaps_itself(&simple):
+cdef int refuse_shared_bytes(const Layout* layout, int64_t nbytes, Request request) except -1:
+    """`nbytes` is the payload before simplifying, which drops an axis along which neither side moves."""
+    if payload(layout) != nbytes or _destination_overlaps_itself(layout):
         raise InvalidCopyError(
             f"dst, of shape {request.dst.shape()}, has elements that share bytes; pass one whose strides "
             "keep them apart")
