@@ -55,6 +55,18 @@ def test_other_machines(release, machine):
     run_pytest(release, [emulated.TESTS / "runtime" / f"test_{name}.py" for name in names.split()], **options)
 
 
+@pytest.mark.parametrize(("value", "route"), [(0, "relayed"), (1, "linear")])
+def test_the_environment_can_turn_peer_copies_off(value, route):
+    program = """if True:
+        import memkind
+        from memkind._driver import Memory, open_driver
+        dst, src = (open_driver().allocate(Memory.DEVICE, 8, gpu).address for gpu in (0, 1))
+        print(memkind.plan(dst, src, nbytes=8).route)
+    """
+    result = emulated.run("6.3.3", ["-c", program], env={"MEMKIND_PEER_COPIES": value})
+    assert result.stdout == f"{route}\n", result.stderr
+
+
 @pytest.mark.parametrize(
     "output",
     [
