@@ -11,24 +11,41 @@ from pathlib import Path
 from memkind.emulator.errors import EmulatorError
 
 CACHE_VARIABLE = "MEMKIND_CACHE_DIR"
+_REMEDY = f"Set {CACHE_VARIABLE} to a writable folder with free space."
 _SILENT_WAIT_SECONDS = 2
 
 
 def root() -> Path:
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("memkind")).absolute()
+    try:
+        return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("memkind")).absolute()
+    except (OSError, RuntimeError) as error:  # the working folder is gone, or the user has no home
+        raise EmulatorError(
+            f"cannot find the cache: {error}. Set {CACHE_VARIABLE} to an absolute path."
+        ) from error
+
+
+def has(entry: Path) -> bool:
+    """Whether `entry` is there. Raises `OSError` if it, or the way to it, cannot be read."""
+    try:
+        os.listdir(entry)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def ensure(entry: Path, fill: Callable[[Path, Path], None]) -> Path:
     """Returns `entry`. If it is missing, one process runs `fill(folder, scratch)` while others wait."""
-    if not entry.is_dir():
-        try:
-            _create(entry, fill)
-        except OSError as error:
-            raise EmulatorError(
-                f"cannot create {entry}: {error}. Set {CACHE_VARIABLE} to a writable folder with free space."
-            ) from error
+    try:
+        if has(entry):
+            return entry
+    except OSError as error:
+        raise EmulatorError(f"cannot read {entry}: {error.strerror}. {_REMEDY}") from error
+    try:
+        _create(entry, fill)
+    except OSError as error:
+        raise EmulatorError(f"cannot create {entry}: {error}. {_REMEDY}") from error
     return entry
 
 

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from memkind._core.errors import MemkindError
 from memkind.cli import COULD_NOT_RUN
@@ -64,10 +65,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _state(entry: Path) -> str:
+    try:
+        return "cached" if cache.has(entry) else "not fetched"
+    except OSError as error:
+        return f"unreadable ({error.strerror})"
+
+
 def _print_releases() -> None:
     for release in CATALOGUE.values():
         source = f"{release.source} (rolling)" if release.rolling else release.source
-        print(f"{release.version}  {source:30} {'cached' if release.folder.is_dir() else 'not fetched'}")
+        print(f"{release.version}  {source:30} {_state(release.folder)}")
     print(f"\nCache: {cache.root()}")
 
 
@@ -77,15 +85,7 @@ def _native_path(argument: str) -> str | None:
     return os.path.abspath(path) if path and os.path.isfile(path) and is_elf(Path(path)) else None
 
 
-def main(argv: Sequence[str]) -> int:
-    """Becomes the emulated program, so signals and the exit status are its own."""
-    parser = _parser()
-    options = parser.parse_args(argv)
-    if options.list:
-        _print_releases()
-        return 0
-    if not options.command:
-        parser.error("give a RELEASE; --list shows them")
+def _start(options: argparse.Namespace) -> NoReturn:
     release, *arguments = options.command
     machine = Machine(
         gpus=options.gpus,
@@ -97,11 +97,23 @@ def main(argv: Sequence[str]) -> int:
         trace=options.trace,
         interpret=options.interpret,
     )
+    launch = prepare(release, machine)
+    native = _native_path(arguments[0]) if arguments else None
+    command = [*launch.native, native, *arguments[1:]] if native else [*launch.python, *arguments]
+    become(command, guarded(launch.env) if options.guard else launch.env)
+
+
+def main(argv: Sequence[str]) -> int:
+    """Becomes the emulated program, so signals and the exit status are its own."""
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if not (options.list or options.command):
+        parser.error("give a RELEASE; --list shows them")
     try:
-        launch = prepare(release, machine)
-        native = _native_path(arguments[0]) if arguments else None
-        command = [*launch.native, native, *arguments[1:]] if native else [*launch.python, *arguments]
-        become(command, guarded(launch.env) if options.guard else launch.env)
+        if options.list:
+            _print_releases()
+            return 0
+        _start(options)
     except (MemkindError, OSError) as error:
         print(f"memkind emulate: {error}", file=sys.stderr)
         return COULD_NOT_RUN

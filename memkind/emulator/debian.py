@@ -145,6 +145,6 @@ def fetch(version: str, suites: Sequence[str], folder: Path, scratch: Path, repo
         others.update(runtimes)
     offer = " or ".join(f"`memkind emulate debian:{other}`" for other in sorted(others))
     raise ReleaseUnavailableError(
-        f"Debian no longer carries ROCm {version} (looked in {', '.join(suites)}). "
+        f"Debian does not carry ROCm {version} (looked in {', '.join(suites)}). "
         + (f"For what it has now, use {offer}." if offer else "See `memkind emulate --list` for others.")
     )

@@ -11,4 +11,4 @@ class EmulatorError(MemkindError):
 
 
 class ReleaseUnavailableError(EmulatorError):
-    """The release is not in the cache, and its source is out of reach or no longer carries it."""
+    """The release is not in the cache, and its source is out of reach or does not carry it."""

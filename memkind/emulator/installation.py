@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,11 +43,19 @@ def is_elf(path: Path) -> bool:
         return file.read(len(_ELF_MAGIC)) == _ELF_MAGIC
 
 
+def _libraries_in(folder: Path) -> list[Path]:
+    """Does not use `glob`, which takes an unreadable folder for an empty one."""
+    try:
+        return sorted(file for file in folder.iterdir() if file.name.startswith(HIP_NAME))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
 def find_library(path: Path) -> Path:
     """The libamdhip64 that `path` is, or has in one of the usual folders."""
-    candidates = [path]
+    candidates: Iterable[Path] = [path]
     if path.is_dir():
-        candidates = [file for part in _LIBRARY_FOLDERS for file in sorted(path.glob(f"{part}/{HIP_NAME}*"))]
+        candidates = (file for part in _LIBRARY_FOLDERS for file in _libraries_in(path / part))
     library = next(filter(Path.is_file, candidates), None)
     if library is None:
         raise EmulatorError(

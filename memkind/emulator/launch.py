@@ -1,6 +1,7 @@
 """Turns a release and a machine into a command and an environment."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def _locate(release: str) -> tuple[str, Path]:
     """A name that means the release from any folder, and where it is."""
     if known := releases.named(release):
         return release, known.fetch()
-    if release and os.path.exists(release):
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.stat(release)  # unlike a test for existence, this tells a missing path from a forbidden one
         return os.path.abspath(release), Path(release).absolute()
     raise EmulatorError(
         f"{release!r} is neither a release nor an existing path. "
@@ -41,9 +43,12 @@ def _locate(release: str) -> tuple[str, Path]:
 
 def prepare(release: str | os.PathLike[str], machine: Machine = _DEFAULT_MACHINE) -> Launch:
     """How to start a process on `release`, which is fetched first if it is not in the cache."""
-    name, path = _locate(os.fspath(release))
-    found = installation.inspect(path)
-    scripts = launcher.create(found)
+    try:
+        name, path = _locate(os.fspath(release))
+        found = installation.inspect(path)
+        scripts = launcher.create(found)
+    except OSError as error:
+        raise EmulatorError(f"cannot read {error.filename or release}: {error.strerror}") from error
     environment = {
         "GPU_MAX_HW_QUEUES": str(_HARDWARE_QUEUES),
         **os.environ,

@@ -102,7 +102,7 @@ def _write(draft: Launcher, final: Launcher, installation: Installation, agent: 
     draft.agent.write_bytes(agent)
     draft.agent.with_suffix("").symlink_to(AGENT_NAME)
     # A link here would move the library's $ORIGIN, so its own folder answers to the name if it can.
-    if installation.library.with_name(HIP_NAME).resolve() != installation.library:
+    if os.path.realpath(installation.library.with_name(HIP_NAME)) != str(installation.library):
         (libraries / HIP_NAME).symlink_to(installation.library)
     preload = [AGENT_NAME]
     if stand_ins.build(installation.library, draft.agent, libraries / _STAND_INS_NAME):

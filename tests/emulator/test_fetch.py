@@ -73,7 +73,8 @@ def published(tmp_path_factory):
     root = tmp_path_factory.mktemp("published")
     publish_on_conda(root / "conda", "6.0.2")
     if shutil.which("apt-get"):
-        for suite, version in {"trixie": "5.7.1", "forky": "7.0.0", "sid": "7.1.0"}.items():
+        carried = {"trixie": "5.7.1", "forky": "7.0.0", "sid": "7.1.0", "experimental": "7.1.0"}
+        for suite, version in carried.items():
             publish_on_debian(root / "debian", suite, version)
     return root
 
@@ -190,10 +191,11 @@ def test_an_unreachable_source_is_explained(mirror, release, emulate, tmp_path):
 
 
 @needs_apt
-def test_a_release_that_has_gone_offers_what_is_there(mirror, emulate):
-    result = emulate("6.4.3")
+@pytest.mark.parametrize(("release", "version"), [("6.4.3", "6.4.3"), ("debian:9.9", "9.9")])
+def test_a_release_that_debian_lacks_offers_what_is_there(mirror, emulate, release, version):
+    result = emulate(release)
     assert result.returncode == 2
-    assert "Debian no longer carries ROCm 6.4.3" in result.stderr
+    assert f"Debian does not carry ROCm {version} (" in result.stderr
     assert "`memkind emulate debian:7.0.0` or `memkind emulate debian:7.1.0`" in result.stderr
     finish(start("debian:7.1.0"))
 
