@@ -33,6 +33,11 @@ def test_the_interpreter_computes_as_numpy_does(release, architecture, inside):
     run_model(release, inside, file=MODEL.with_name("arithmetic.py"), gpus=(architecture,))
 
 
+@pytest.mark.parametrize(("large_bar", "selection"), [(False, "test"), (True, "large_bar")])
+def test_the_calls_of_amds_development_source(large_bar, selection, inside):
+    run_model("6.3.3", inside, "-k", selection, file=MODEL.with_name("development.py"), large_bar=large_bar)
+
+
 @pytest.mark.parametrize("interpret", [False, True])
 def test_hips_own_kernels_are_interpreted_only_on_request(program, interpret):
     result = program("hip.hipMemset(device(PAGE), 1, PAGE)", interpret=interpret, trace=True)

@@ -56,6 +56,11 @@ MISTAKES = {
         "hip.hipFree(address); dma(gpu, own, address, 1)",
         "not mapped",
     ),
+    "a batch's second entry": (
+        "from development import *; batch(two_entries(size=listed(1, PAGE)))",
+        "batch(two_entries(size=listed(1, PAGE + 1)))",
+        "not mapped",
+    ),
     "a kernel's store": (
         "store = kernel('KERNEL test(int* x) { x[LANE] = 1; }'); store(own, lanes=(PAGE // 4, 1, 1))",
         "store(own + 4, lanes=(PAGE // 4, 1, 1))",
@@ -151,3 +156,33 @@ def test_what_is_not_modelled_stops_and_is_named(program, source, named):
     assert result.returncode == NOT_MODELLED_STATUS, result.stderr
     assert named in result.stderr
     assert "not a fault in ROCm" in result.stderr
+
+
+def test_what_the_development_calls_do_not_model_stops_and_is_named(program):
+    named = {
+        "batch(copy(version=2))": "batch_copy, version 2",
+        "batch(copy(type=2))": "batch_copy, operation type 2",
+        "batch(copy(traffic_class=1))": "batch_copy, with a traffic class",
+        "batch(copy(wait=3, wait_address=listed(0)))": "batch_copy, with a wait for a value",
+        "batch(copy(write=1, write_address=listed(0)))": "batch_copy, with a value to write",
+        "create_queues({'version': 2})": "queue_create, version 2",
+        "create_queues({'engine': 1})": "queue_create, for a copy engine",
+        "create_queues({'type': 2})": "queue_create, for a cooperative queue",
+        "create_queues({'flags': 2})": "queue_create, flags 0x2",
+        "hsa.get('hsa_amd_queue_get_info', create_queues({})[1][0], 1)": "queue_get_info, attribute 0x1",
+        "hsa.hsa_amd_interop_map_buffer_with_size(1, listed(GPU), 0, 1)": "with_size, flags 0x1",
+        "hsa.hsa_amd_svm_discard_batch_async()": "the HSA call hsa_amd_svm_discard_batch_async",
+    }
+    # A fork is much quicker than a start. It comes before HSA has a thread that could hold a lock.
+    result = program(f"""
+        import pytest
+        for call in {list(named)}:
+            if os.fork() == 0:
+                from development import *
+                eval(call)
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    """)
+    assert result.stdout.split() == [str(NOT_MODELLED_STATUS)] * len(named), result.stderr
+    for name, line in zip(named.values(), result.stderr.splitlines(), strict=True):
+        assert name in line

@@ -76,6 +76,16 @@ enum class AgentInfo : u32 {
   packet_extensions,
   largest_scratch_limit,
   current_scratch_limit,
+  emulates_pm4 = 0xA119,
+  windows_adapter_id,
+  has_expert_scheduling,
+  component_id,
+  largest_cluster = 0xA121,
+  prefetch_regions = 0xA123,
+  host_dmabuf_supported,
+  persisting_cache_bytes,
+  largest_persisting_cache,
+  stores_need_flush,
 };
 
 enum class IsaInfo : u32 { name_length = 0, name = 1 };
@@ -119,6 +129,7 @@ std::optional<u32> fixed_figure(AgentInfo attribute) {
     case AgentInfo::pci_domain:
     case AgentInfo::asic_revision:
     case AgentInfo::xgmi_dma_engines:
+    case AgentInfo::prefetch_regions:
     case AgentInfo::iommu_support: return 0;
     default: return std::nullopt;
   }
@@ -190,10 +201,19 @@ EXPORT Status hsa_agent_get_info(Agent agent, AgentInfo attribute, void* out) {
     case AgentInfo::version_major:
     case AgentInfo::version_minor: return answer<u16>(out, 1);
     case AgentInfo::flush_registers: return answer(out, std::array{&flush_register, &flush_register});
+    case AgentInfo::component_id: return answer(out, std::array<u64, 2>{node, 0});
+    case AgentInfo::largest_cluster: return answer<u64>(out, 1);
+    case AgentInfo::stores_need_flush: return answer<bool>(out, true);  // the link to the CPU is PCIe
+    case AgentInfo::emulates_pm4:
+    case AgentInfo::has_expert_scheduling:
+    case AgentInfo::host_dmabuf_supported:
     case AgentInfo::cooperative_queues:
     case AgentInfo::svm_direct_host_access: return answer<bool>(out, false);
     case AgentInfo::available_memory: return answer<u64>(out, available_memory(agent));
     case AgentInfo::timestamp_frequency: return answer<u64>(out, std::nano::den);
+    case AgentInfo::windows_adapter_id:
+    case AgentInfo::persisting_cache_bytes:
+    case AgentInfo::largest_persisting_cache:
     case AgentInfo::memory_properties:
     case AgentInfo::packet_extensions:
     case AgentInfo::largest_scratch_limit:

@@ -1,7 +1,6 @@
-// The copy engines.
-#include "engine.hpp"
+#include "dma.hpp"
+
 #include "report.hpp"
-#include "scheduler.hpp"
 
 namespace emulator {
 namespace {
@@ -9,20 +8,6 @@ namespace {
 constexpr u64 kRectangleAlignment = 4;
 constexpr u32 kHostToHost = 0;
 constexpr u32 kBothEngines = 0b11;
-
-Status submit_transfer(Agent gpu, Work work, Pitched destination, Pitched source, Extent extent) {
-  if (!work.completion) return Status::invalid_signal;
-  if (ledger().refuses(kDmaTransfer)) return Status::out_of_resources;
-  ++ledger().of(gpu).dma;
-  work.run = [=] {
-    trace("GPU %u: DMA of %lu x %lu x %lu bytes from %#lx to %#lx", gpu.gpu(), extent.width, extent.height,
-          extent.depth, source.start, destination.start);
-    Engine(gpu).copy(destination, source, extent);
-    return true;
-  };
-  scheduler().submit(std::move(work));
-  return Status::success;
-}
 
 // The limits that ROCr checks for the engine's rectangle command.
 bool fits_engine(Pitched side, Dim3 offset, Dim3 range) {
@@ -43,6 +28,22 @@ Agent owner_of(Address address) {
 
 }  // namespace
 
+Status submit_transfer(Agent gpu, Work work, std::vector<Box> boxes) {
+  if (!work.completion) return Status::invalid_signal;
+  if (ledger().refuses(kDmaTransfer)) return Status::out_of_resources;
+  ++ledger().of(gpu).dma;
+  work.run = [gpu, queued = std::move(boxes)] {
+    for (const auto& [destination, source, extent] : queued) {
+      trace("GPU %u: DMA of %lu x %lu x %lu bytes from %#lx to %#lx", gpu.gpu(), extent.width, extent.height,
+            extent.depth, source.start, destination.start);
+      Engine(gpu).copy(destination, source, extent);
+    }
+    return true;
+  };
+  scheduler().submit(std::move(work));
+  return Status::success;
+}
+
 EXPORT Status hsa_amd_memory_async_copy(Address destination, Agent destination_agent, Address source,
                                         Agent source_agent, u64 size, u32 dependency_count,
                                         Signal* const* dependencies, Signal* completion) {
@@ -51,9 +52,9 @@ EXPORT Status hsa_amd_memory_async_copy(Address destination, Agent destination_a
   if (size == 0) return Status::success;
   Lock lock;
   Work work = Work::after(dependencies, dependency_count, completion);
-  const Agent copier = source_agent.is_gpu() ? source_agent : destination_agent;  // ROCr's choice
+  const Agent copier = copier_between(destination_agent, source_agent);
   if (copier.is_gpu())
-    return submit_transfer(copier, std::move(work), {destination, 0, 0}, {source, 0, 0}, {size, 1, 1});
+    return submit_transfer(copier, std::move(work), {Box::linear(destination, source, size)});
   work.run = [=] {
     std::memmove(to_pointer(destination), to_pointer(source), size);
     return true;
@@ -85,10 +86,10 @@ EXPORT Status hsa_amd_memory_async_copy_rect(const Pitched* destination, const D
     trace("GPU %u: DMA of %u x %u x %u bytes refused", gpu.gpu(), range->x, range->y, range->z);
     return Status::invalid_argument;
   }
+  const Extent extent{range->x, range->y, range->z};
+  const Box box{moved_by(*destination, *destination_offset), moved_by(*source, *source_offset), extent};
   Lock lock;
-  return submit_transfer(gpu, Work::after(dependencies, dependency_count, completion),
-                         moved_by(*destination, *destination_offset), moved_by(*source, *source_offset),
-                         {range->x, range->y, range->z});
+  return submit_transfer(gpu, Work::after(dependencies, dependency_count, completion), {box});
 }
 
 // ROCr locks, maps or stages whatever it must for this call, so no access rule applies.

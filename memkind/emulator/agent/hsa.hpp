@@ -25,6 +25,7 @@ enum class Status : u32 {
   invalid_agent = 0x1004,
   invalid_region = 0x1005,
   invalid_signal = 0x1006,
+  invalid_queue = 0x1007,
   out_of_resources = 0x1008,
   resource_free = 0x100A,
   not_initialized = 0x100B,
@@ -48,6 +49,11 @@ T load(const void* from) {
   T value;
   std::memcpy(&value, from, sizeof value);
   return value;
+}
+
+template <class T>
+bool is_zero(const T& value) {
+  return value == T{};
 }
 
 // State lives until the process ends: the runtime's exit handlers and threads call in after ours have run.

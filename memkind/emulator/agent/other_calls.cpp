@@ -1,4 +1,4 @@
-// The rest of the HSA calls that the known releases import.
+// The rest of the HSA calls that the known releases and AMD's development source import.
 #include "report.hpp"
 
 namespace emulator {
@@ -27,18 +27,31 @@ EXPORT void memkind_agent_stop(const char* call) { not_modelled("the HSA call %s
 NOT_MODELLED(hsa_amd_ais_file_read)
 NOT_MODELLED(hsa_amd_ais_file_write)
 NOT_MODELLED(hsa_amd_image_create)
+NOT_MODELLED(hsa_amd_image_create_v2)
 NOT_MODELLED(hsa_amd_ipc_memory_attach)
 NOT_MODELLED(hsa_amd_ipc_memory_create)
 NOT_MODELLED(hsa_amd_ipc_memory_detach)
+NOT_MODELLED(hsa_amd_ipc_signal_attach)
+NOT_MODELLED(hsa_amd_ipc_signal_create)
+NOT_MODELLED(hsa_amd_portable_close_dmabuf)
 NOT_MODELLED(hsa_amd_portable_export_dmabuf)
+NOT_MODELLED(hsa_amd_portable_export_dmabuf_v2)
+NOT_MODELLED(hsa_amd_svm_discard_batch_async)
+NOT_MODELLED(hsa_amd_vmem_export_fabric_handle)
 NOT_MODELLED(hsa_amd_vmem_export_shareable_handle)
+NOT_MODELLED(hsa_amd_vmem_import_fabric_handle)
 NOT_MODELLED(hsa_amd_vmem_import_shareable_handle)
+NOT_MODELLED(hsa_executable_get_info)
 NOT_MODELLED(hsa_ext_image_create)
+NOT_MODELLED(hsa_ext_image_create_v2)
 NOT_MODELLED(hsa_ext_image_create_with_layout)
 NOT_MODELLED(hsa_ext_image_data_get_info)
+NOT_MODELLED(hsa_ext_image_data_get_info_v2)
 NOT_MODELLED(hsa_ext_image_destroy)
+NOT_MODELLED(hsa_ext_image_destroy_v2)
 NOT_MODELLED(hsa_ext_image_export)
 NOT_MODELLED(hsa_ext_image_import)
+NOT_MODELLED(hsa_ext_image_mipmap_array_get_level)
 NOT_MODELLED(hsa_ext_sampler_create)
 NOT_MODELLED(hsa_ext_sampler_create_v2)
 NOT_MODELLED(hsa_ext_sampler_destroy)

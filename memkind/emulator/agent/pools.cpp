@@ -19,6 +19,7 @@ enum class PoolInfo : u32 {
   largest_allocation = 16,
   location = 17,
   recommended_granule = 18,
+  holds_signals = 19,
 };
 
 enum class AgentPoolInfo : u32 { access = 0, link_hops = 1, link_info = 2 };
@@ -59,6 +60,7 @@ EXPORT Status hsa_amd_memory_pool_get_info(Pool pool, PoolInfo attribute, void* 
     case PoolInfo::alignment:
     case PoolInfo::recommended_granule: return answer<u64>(out, kPageBytes);
     case PoolInfo::accessible_by_all: return answer<bool>(out, pool.owner().is_cpu());
+    case PoolInfo::holds_signals: return answer<bool>(out, false);
     case PoolInfo::location: return answer<u32>(out, pool.owner().is_gpu());
   }
   not_modelled("hsa_amd_memory_pool_get_info, attribute %#x", static_cast<u32>(attribute));
@@ -119,6 +121,14 @@ EXPORT Status hsa_amd_interop_map_buffer(u32 count, const Agent* agents, int fil
   if (metadata) *metadata = nullptr;
   *size = static_cast<u64>(status.st_size);
   return hsa_amd_memory_pool_allocate(Pool::of(agents[0], Pool::kCoarseGrained), *size, 0, out);
+}
+
+// The hint is for buffers whose size the driver cannot tell, and a file always has one.
+EXPORT Status hsa_amd_interop_map_buffer_with_size(u32 count, const Agent* agents, int file, u32 flags,
+                                                   u64 /*size_hint*/, u64* size, Address* out,
+                                                   u64* metadata_size, const void** metadata) {
+  if (flags) not_modelled("hsa_amd_interop_map_buffer_with_size, flags %#x", flags);
+  return hsa_amd_interop_map_buffer(count, agents, file, flags, size, out, metadata_size, metadata);
 }
 
 EXPORT Status hsa_amd_interop_unmap_buffer(Address address) { return hsa_amd_memory_pool_free(address); }

@@ -20,12 +20,10 @@ void Queue::retire_packet() {
   ++retired;
 }
 
-EXPORT Status hsa_queue_create(Agent gpu, u32 size, u32 type, void* /*on_error*/, void* /*data*/,
-                               u32 /*private_bytes*/, u32 /*group_bytes*/, Queue** out) {
+Status Queue::create(Agent gpu, u32 size, u32 type, Queue** out) {
   constexpr u32 kDispatchesKernels = 1;
-  const bool is_power_of_two = size != 0 && (size & (size - 1)) == 0;
   if (!gpu.is_gpu()) return Status::invalid_agent;
-  if (!out || !is_power_of_two) return Status::invalid_argument;
+  if (!out || !is_power_of_two(size)) return Status::invalid_argument;
   if (size > kLargestQueue) return Status::invalid_queue_creation;
   Lock lock;
   static u64 next_id = 0;
@@ -35,6 +33,11 @@ EXPORT Status hsa_queue_create(Agent gpu, u32 size, u32 type, void* /*on_error*/
   (*out)->doorbell->doorbell_of = *out;
   ++ledger().of(gpu).queues;
   return Status::success;
+}
+
+EXPORT Status hsa_queue_create(Agent gpu, u32 size, u32 type, void* /*on_error*/, void* /*data*/,
+                               u32 /*private_bytes*/, u32 /*group_bytes*/, Queue** out) {
+  return Queue::create(gpu, size, type, out);
 }
 
 EXPORT Status hsa_queue_destroy(Queue* queue) {

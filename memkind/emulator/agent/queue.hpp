@@ -9,7 +9,10 @@ namespace emulator {
 
 constexpr u32 kSmallestQueue = 64, kLargestQueue = 4096;
 
+constexpr bool is_power_of_two(u32 value) { return value != 0 && (value & (value - 1)) == 0; }
+
 struct Queue {
+  static Status create(Agent gpu, u32 size, u32 type, Queue** out);
   // Hands the packets published since the last doorbell to the scheduler.
   void submit_new_packets();
   // Gives the oldest packet's slot back to the runtime.

@@ -21,6 +21,8 @@ enum class SystemInfo : u32 {
   xnack_enabled = 0x206,
   extension_version_major = 0x207,
   extension_version_minor = 0x208,
+  fabric_handles_supported = 0x209,
+  host_dmabuf_supported = 0x20A,
 };
 
 std::atomic<int> initialisations{0};
@@ -57,6 +59,8 @@ EXPORT Status hsa_system_get_info(SystemInfo attribute, void* out) {
     case SystemInfo::xnack_enabled: return answer<bool>(out, machine().xnack);
     case SystemInfo::virtual_memory_supported: return answer<bool>(out, true);
     case SystemInfo::mwaitx_enabled:
+    case SystemInfo::fabric_handles_supported:
+    case SystemInfo::host_dmabuf_supported:
     case SystemInfo::dmabuf_supported: return answer<bool>(out, false);
   }
   not_modelled("hsa_system_get_info, attribute %#x", static_cast<u32>(attribute));
@@ -81,6 +85,7 @@ EXPORT Status hsa_status_string(Status status, const char** out) {
     case Status::invalid_agent: return answer(out, +"HSA_STATUS_ERROR_INVALID_AGENT");
     case Status::invalid_region: return answer(out, +"HSA_STATUS_ERROR_INVALID_REGION");
     case Status::invalid_signal: return answer(out, +"HSA_STATUS_ERROR_INVALID_SIGNAL");
+    case Status::invalid_queue: return answer(out, +"HSA_STATUS_ERROR_INVALID_QUEUE");
     case Status::out_of_resources: return answer(out, +"HSA_STATUS_ERROR_OUT_OF_RESOURCES");
     case Status::resource_free: return answer(out, +"HSA_STATUS_ERROR_RESOURCE_FREE");
     case Status::not_initialized: return answer(out, +"HSA_STATUS_ERROR_NOT_INITIALIZED");

@@ -21,6 +21,12 @@ struct AccessRule {
   Agent agent;
 };
 
+struct HandleInfo {
+  u64 struct_size;  // the caller's
+  u64 size;
+  Agent owner;
+};
+
 struct VirtualMemory {
   std::map<Address, Reservation> reservations;
   std::multimap<u64, std::shared_ptr<Storage>> handles;  // one entry for each reference
@@ -104,8 +110,7 @@ EXPORT Status hsa_amd_vmem_address_free(Address address, u64 size) {
   return Status::success;
 }
 
-EXPORT Status hsa_amd_vmem_handle_create(Pool pool, u64 size, u32 /*type*/, u64 /*flags*/,
-                                         u64* out) {
+EXPORT Status hsa_amd_vmem_handle_create(Pool pool, u64 size, u32 /*type*/, u64 /*flags*/, u64* out) {
   if (size == 0 || size % kPageBytes != 0 || !out) return Status::invalid_argument;
   if (!pool.allocates()) return Status::invalid_region;
   Lock lock;
@@ -129,6 +134,17 @@ EXPORT Status hsa_amd_vmem_handle_release(u64 handle) {
   const auto found = virtual_memory().handles.find(handle);
   if (found == virtual_memory().handles.end()) return Status::invalid_allocation;
   virtual_memory().handles.erase(found);
+  return Status::success;
+}
+
+EXPORT Status hsa_amd_vmem_get_vmem_info(u64 handle, HandleInfo* out) {
+  if (!out || out->struct_size < sizeof out->struct_size) return Status::invalid_argument;
+  Lock lock;
+  const auto found = virtual_memory().handles.find(handle);
+  if (found == virtual_memory().handles.end()) return Status::invalid_allocation;
+  const Storage& storage = *found->second;
+  const HandleInfo info{std::min<u64>(out->struct_size, sizeof info), storage.size, storage.pool.owner()};
+  std::memcpy(out, &info, info.struct_size / sizeof(u64) * sizeof(u64));  // whole fields only
   return Status::success;
 }
 

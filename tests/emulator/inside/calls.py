@@ -99,10 +99,12 @@ def agents():
     return _listed("hsa_iterate_agents")
 
 
+def pools(agent):
+    return _listed("hsa_amd_agent_iterate_memory_pools", agent)
+
+
 def hsa_allocate(agent, size):
-    return hsa.get(
-        "hsa_amd_memory_pool_allocate", _listed("hsa_amd_agent_iterate_memory_pools", agent)[0], size, 0
-    )
+    return hsa.get("hsa_amd_memory_pool_allocate", pools(agent)[0], size, 0)
 
 
 def allow(agent, address):
