@@ -23,6 +23,8 @@ def test_version_numbers(number, version):
     [
         (Quirk.DEFAULT_KIND_OFFSET, (5, 5), (5, 6), (6, 0), (6, 1)),
         (Quirk.EMPTY_COPY_REFUSED, (5, 4), (5, 5), (6, 0), (6, 1)),
+        (Quirk.WAITS_REFUSED_BESIDE_CAPTURE, (5, 4), (5, 5), (6, 0), (6, 1)),
+        (Quirk.VMM_MAP_OVERFLOWS, (6, 1), (6, 2), (6, 2), (6, 3)),
         (Quirk.RANGE_SIZE_ZERO, (5, 4), (5, 5), (5, 5), (5, 6)),
         (Quirk.XNACK_CLAIMS_EVERYTHING, None, (5, 3), (5, 6), (5, 7)),
         (Quirk.HSA_MEMORY_UNKNOWN, None, (5, 3), (5, 4), (5, 5)),
