@@ -37,6 +37,10 @@ static int faults_of_pointers(const Reading *reading) {
 static int faults_of_capture(const Call *call, const Reading *reading) {
     const memkind_side_ *dst = &reading->copy.dst, *src = &reading->copy.src;
     int faults = call->form == DRIVER_3D ? MEMKIND_DRIVER_3D_NOT_CAPTURED_ : 0;
+    if (reading->copy.is_malformed) { /* HIP cannot refuse a pitch that it never reads */
+        int is_too_narrow = call->form == DRIVER_2D && !dst->is_array && dst->pitch < reading->copy.width;
+        return is_too_narrow ? MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ : 0;
+    }
     if (call->form == DRIVER_3D && call->flags & NODE) return 0;
     if (reading->dst_label == DEVICE && reading->src_label == DEVICE &&
         (is_pinned_or_managed(dst) || is_pinned_or_managed(src)))
@@ -57,7 +61,7 @@ static int faults_of_form(const memkind_runtime_ *hip, const Call *call, const R
                                 parms ? &parms->dstPtr : NULL) |
                  faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
                                 parms ? &parms->srcPtr : NULL);
-    int if_captured = copy->is_malformed ? 0 : faults_of_capture(call, reading);
+    int if_captured = faults_of_capture(call, reading);
     int captured = (if_captured || call->form == DRIVER_2D) && memkind_is_captured_(hip, copy);
     if (captured) faults |= if_captured;
     if (!captured || call->form != DRIVER_2D) faults |= faults_of_pointers(reading);
@@ -92,6 +96,8 @@ static int review_copy(const memkind_runtime_ *hip, const Call *call, Reading *r
     int amendable = MEMKIND_LEGACY_STREAM_CRASHES_ | FAULTS_OF_KIND | FAULTS_OF_POINTERS |
                     (copy->parms ? FAULTS_OF_3D_FORM : 0);
     if (copy->axes > 1) copy->faults |= faults_of_form(hip, call, reading);
+    if (copy->is_malformed && copy->faults & MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_)
+        return memkind_refuse_(hip);
     if (copy->faults & FAULTS_OF_KIND)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
