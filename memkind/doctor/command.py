@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 
+from memkind._text import printable
 from memkind.cli import COULD_NOT_RUN
 from memkind.doctor.diagnosis import diagnose
 from memkind.doctor.errors import DoctorError
@@ -65,7 +66,7 @@ def main(argv: Sequence[str]) -> int:
                 self_test=not options.no_self_test,
             )
     except DoctorError as error:
-        print(f"memkind doctor: {error}", file=sys.stderr)
+        print(f"memkind doctor: {printable(str(error))}", file=sys.stderr)
         return COULD_NOT_RUN
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -2,9 +2,11 @@
 
 import copy
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+from memkind._text import counted, printable
 
 _FORMAT = 1
 _WIDTH = 110
@@ -80,18 +82,10 @@ def _wrap(text: str, first: str, hanging: int = 2 * len(_INDENT)) -> str:
     """Never breaks a word, so that paths and settings can be copied."""
     rest = " " * (len(first) + hanging)
     return textwrap.fill(
-        text,
+        printable(text),
         _WIDTH,
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def dotted(version: Sequence[int]) -> str:
-    return ".".join(map(str, version))

@@ -16,7 +16,8 @@ X86_64, AMDGPU = 62, 224
 
 
 def entry_id(target):
-    return f"hipv4-amdgcn-amd-amdhsa--{target}"
+    """A whole ID is left as it is."""
+    return target if target.startswith("hip") else f"hipv4-amdgcn-amd-amdhsa--{target}"
 
 
 def pad(data, alignment=ALIGNMENT):
@@ -64,6 +65,13 @@ def elf(sections, machine=X86_64):
         *identity, 0, 0, _ELF_HEADER.size + len(body), 0, _ELF_HEADER.size, 0, 0, *table
     )
     return header + body + b"".join(headers)
+
+
+def code_object(isa_name):
+    """A code object whose metadata holds only its target."""
+    name = isa_name.encode()
+    header = bytes([0xA0 + len(name)] if len(name) < 32 else [0xD9, len(name)])
+    return elf({".note": b"\xadamdhsa.target" + header + name + b"\xaeamdhsa.version"}, AMDGPU)
 
 
 def library(*bundles):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from memkind.doctor import DoctorError
+from memkind.doctor import DoctorError, Report, command
 from memkind.doctor.checks import binaries
 
 from . import bundling
@@ -35,6 +35,12 @@ def judge(tmp_path):
         ("gfx9-generic", MI210, False),
         ("gfx9-generic:xnack-", "gfx90c:xnack-", True),
         ("gfx9-4-generic:xnack+", "gfx942:sramecc+:xnack-", False),
+        ("gfx11-generic", "gfx1154", True),
+        ("gfx11-generic", "gfx1170", False),
+        ("gfx11-7-generic", "gfx1170", True),
+        ("gfx12-generic", "gfx1250", False),
+        ("gfx12-5-generic", "gfx1250", True),
+        ("gfx13-generic", "gfx1310", True),
         ("amdgcnspirv", "gfx1201", True),
     ],
 )
@@ -79,6 +85,51 @@ def test_near_misses_get_their_own_remedy(judge):
     (plain_miss,) = complaints(judge(system(MI210, version=(6, 3)), [["gfx1100"]]))
     assert "HSA_XNACK" not in plain_miss
     assert "ROCm 6.4" not in plain_miss
+
+
+def test_the_amdgpu_triple_needs_a_hip_that_looks_for_it(judge):
+    library = [["hipv4-amdgpu9.0a-amd-amdhsa--gfx90a"]]
+    section = judge(system(MI210, version=(7, 15)), library)
+    assert section.facts["files"][0]["targets"] == ["gfx90a"]
+    (problem,) = complaints(section)
+    assert "amdgpu triple, and HIP 7.15 looks only for amdgcn" in problem
+    assert not judge(system(MI210, version=(7, 18)), library).problems
+
+
+@pytest.mark.parametrize(
+    ("bundles", "undecided"),
+    [
+        ([["hipv9-novel"]], [0, 1]),
+        ([["hipv9-novel", "gfx1100"]], [0]),
+        ([["gfx1036", "gfx1100"], ["hipv9-novel"]], [0, 1]),
+        ([["hipv9-novel", "gfx1036", "gfx1100"]], []),
+    ],
+)
+def test_an_unreadable_id_is_named_and_not_taken_for_missing_code(judge, bundles, undecided):
+    section = judge(system("gfx1036", "gfx1100"), bundles)
+    (file,) = section.facts["files"]
+    assert (file["unreadable_ids"], file["devices_undecided"]) == (["hipv9-novel"], undecided)
+    page = str(Report([section]))
+    assert 'cannot read the target ID "hipv9-novel"' in page
+    assert "no code" not in page.lower()
+    assert ['"hipv9-novel" in lib0.so' in text for text in complaints(section)] == [True] * bool(undecided)
+
+
+def test_the_setting_does_not_rest_on_an_unreadable_id(judge):
+    machine = system("gfx1036", "gfx1100", "gfx1030")
+    section = judge(machine, [["gfx1100", "gfx1030"]], [["hipv9-novel", "gfx1030"]])
+    assert section.facts["hip_visible_devices"] == "2"
+
+
+def test_no_control_character_reaches_the_terminal(tmp_path, capfd):
+    path = tmp_path / "lib\x1b[2J.so"
+    path.write_bytes(bundling.library(["hip-\x1b]0;\x07\r\n\x9b"]))
+    page = str(Report([binaries.check(system("gfx1100"), binaries.read([path], []))]))
+    assert r"hip-\x1b]0;\x07\r\n" in page
+    assert page.replace("\n", "").isprintable()
+    path.write_bytes(b"junk")
+    assert command.main(["--binary", str(path)]) == 2
+    assert r"lib\x1b[2J.so is neither" in capfd.readouterr().err
 
 
 def test_without_an_amd_gpu_targets_are_only_listed(judge):

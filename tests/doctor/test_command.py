@@ -59,7 +59,7 @@ def test_the_page():
         "0: Emulated gfx90a, gfx90a:sramecc+:xnack+",
         "not visible under HIP_VISIBLE_DEVICES",
         "HSA_XNACK=1; on for GPU 0",
-        "hipMemcpyDefault misplace bytes",
+        "with no action from you; `--json` lists them.",
         "No problems found.",
     ):
         assert text in child.stdout

@@ -47,7 +47,7 @@ def targets_in(tmp_path_factory):
 
     def read(data):
         path.write_bytes(data)
-        return [set(map(str, bundle.targets)) for bundle in read_file(path)]
+        return [{*map(str, bundle.targets), *bundle.unreadable} for bundle in read_file(path)]
 
     return read
 
@@ -100,6 +100,9 @@ REFUSED = {
     "no-gpu-code": (bundling.elf({".text": b"x"}), "has no HIP code"),
     "host-entry-only": (bundling.plain({}), "has no HIP code"),
     "empty-entry": (bundling.plain({"gfx90a": b""}), "has no HIP code"),
+    "nvidia-entry": (bundling.plain({"hip-nvptx64-nvidia-cuda--sm_80": b"x"}), "has no HIP code"),
+    "no-note": (bundling.elf({".text": b"x"}, bundling.AMDGPU), "target cannot be read"),
+    "cut-entry": (bundling.plain({"\x1b[2J": b"code"})[:-1], r"--\\x1b\[2J is cut short"),
     "cuda": (bundling.elf({".nv_fatbin": b"x"}), "has CUDA code"),
     "kpack": (bundling.elf({".hip_fatbin": bytes(9), ".rocm_kpack_ref": b"x"}), "kpack archives"),
     "junk-section": (bundling.elf({".hip_fatbin": b"junk" * 9}), "something other than"),
@@ -164,9 +167,52 @@ def test_reads_a_real_library_and_its_code_objects(targets_in):
         ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-:sramecc+", "gfx90a:sramecc+:xnack-"),
         ("hip-amdgcn-amd-amdhsa-unknown-gfx9-4-generic:xnack+", "gfx9-4-generic:xnack+"),
         ("hip-spirv64-amd-amdhsa--amdgcnspirv", "amdgcnspirv"),
+        ("hipv4-amdgpu9.08-amd-amdhsa--gfx908:sramecc+:xnack-", "gfx908:sramecc+:xnack-"),
+        ("hip-amdgpu9.0a-amd-amdhsa-unknown-gfx90a", "gfx90a"),
+        ("hipv4-amdgpu-amd-amdhsa--gfx900", "gfx900"),
+        ("hipv4-amdgpu9.08-amd-amdhsa", "gfx908"),
+        ("hipv4-amdgpu9.42-amd-amdhsa--", "gfx942"),
+        ("hipv4-amdgpu9.00-amd-amdhsa--:xnack+", "gfx900:xnack+"),
+        ("hipv4-amdgpu12.50s-amd-amdhsa-llvm-gfx1250-strict", "gfx1250-strict"),
+        ("hipv4-amdgpu11-amd-amdhsa-unknown", "gfx11-generic"),
+        ("hipv4-amdgpu12.5-amd-amdhsa--gfx12-5-generic", "gfx12-5-generic"),
+        ("hipv4-amdgpu9-amd-amdhsa--gfx906", "gfx906"),
         ("openmp-amdgcn-amd-amdhsa--gfx90a", "None"),
         ("hip-nvptx64-nvidia-cuda--sm_80", "None"),
     ],
 )
 def test_entry_ids(entry, target):
     assert str(Target.of_entry(entry)) == target
+
+
+@pytest.mark.parametrize(
+    ("isa_name", "target"),
+    [
+        ("amdgpu9.08-amd-amdhsa--gfx908", "gfx908"),
+        ("amdgpu9.4-amd-amdhsa-unknown-gfx9-4-generic:xnack-", "gfx9-4-generic:xnack-"),
+    ],
+)
+def test_a_code_objects_note(targets_in, isa_name, target):
+    assert targets_in(bundling.code_object(isa_name)) == [{target}]
+    assert targets_in(bundling.elf({".note": f"{isa_name}\0".encode()}, bundling.AMDGPU)) == [{target}]
+
+
+@pytest.mark.parametrize(
+    "isa_name",
+    [
+        "amdgpu-amd-amdhsa--",
+        "amdgpu9.00-amd-amdhsa--gfx803",
+        "amdgpu9-amd-amdhsa--gfx908",
+        "amdgpu14-amd-amdhsa--",
+        "amdgpu9.08-amd-amdhsa--tahiti",
+        "amdgcn-amd-amdhsa--gfx14-generic",
+        "amdgcn-amd-amdhsa--gfx90a:novel+",
+        "amdgcn-amd-amdhsa--gfx90a-novel",
+        "novel-amd-amdhsa--gfx90a",
+    ],
+)
+def test_an_id_that_cannot_be_read_is_kept_whole(targets_in, isa_name):
+    entry = f"hipv4-{isa_name}"
+    assert targets_in(bundling.code_object(isa_name)) == [{isa_name}]
+    for packing in (None, (1, "zlib"), (3, "zstd")):
+        assert targets_in(pack(bundling.plain({entry: b"x", "gfx900": b"x"}), packing)) == [{entry, "gfx900"}]

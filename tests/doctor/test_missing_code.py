@@ -14,6 +14,7 @@ from . import bundling, doctoring, rocrand
 
 USE_KERNEL = Path(__file__).parent / "inside" / "use_kernel.py"
 INTEGRATED_FIRST = ("gfx90c", "gfx1030")
+AMDGPU_ISA = "amdgpu10.30-amd-amdhsa--gfx1030"
 WORKS, FAILS = "hipSuccess", "hipErrorInvalidKernelFile"
 
 
@@ -75,6 +76,19 @@ def generic_code():
     image[abi_version] = 4
     struct.pack_into("<I", image, flags, 1 << 24 | 0x53)
     return bytes(image)
+
+
+@pytest.mark.parametrize(("entry", "expected"), [("gfx1030", True), (f"hipv4-{AMDGPU_ISA}", False)])
+def test_the_amdgpu_triple_matters_in_a_bundles_index_but_not_in_a_note(entry, expected, tmp_path):
+    # The metadata must keep its size, so a language's name gives up the bytes that the target gains.
+    image = rocrand.code_object("gfx1030").replace(b"\xa8OpenCL C", b"\xa3HIP", 1)
+    image = image.replace(b"\xbaamdgcn-amd-amdhsa--gfx1030", b"\xbf" + AMDGPU_ISA.encode(), 1)
+    assert AMDGPU_ISA.encode() in image
+    path = tmp_path / "kernels.hipfb"
+    path.write_bytes(bundling.plain({entry: image}))
+
+    assert (statuses("7.2.4", path, ("gfx1030",)) == [WORKS]) == expected
+    assert read_file(path)[0].runs_on(Target("gfx1030"), (7, 2)) == expected
 
 
 GFX90A = "gfx90a:sramecc+:xnack-"

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memkind._text import counted, dotted
 from memkind.doctor.errors import DoctorError
 from memkind.doctor.fatbin import coverage
-from memkind.doctor.fatbin.targets import FIRST_PORTABLE_HIP, Bundle, Target
+from memkind.doctor.fatbin.targets import FIRST_AMDGPU_TRIPLE_HIP, FIRST_PORTABLE_HIP, Bundle, Target
 from memkind.doctor.model import Gpu, System
 from memkind.doctor.packages import python_package_files
-from memkind.doctor.report import Section, counted, dotted
+from memkind.doctor.report import Section
 
-_NAMED_FILES = 3
+_MOST_NAMED = 3
 
 
 @dataclass
@@ -60,8 +61,10 @@ def check(system: System, binaries: Binaries) -> Section:
     section = Section("binaries", "Binaries", facts)
     gpus = system.visible_gpus if system.platform == "hip" else []
     version = system.runtime.version if system.runtime else ()
+    verdicts = {path: coverage.judge(bundles, gpus, version) for path, bundles in binaries.bundles.items()}
     for path, bundles in binaries.bundles.items():
-        _describe(section, path, bundles, coverage.judge(bundles, gpus, version))
+        _describe(section, path, bundles, verdicts[path])
+    _complain_of_unreadable(section, binaries, verdicts)
     section.lines += binaries.skipped
     for message in binaries.damaged:
         section.complain(message, "Reinstall its package.")
@@ -80,7 +83,8 @@ def check(system: System, binaries: Binaries) -> Section:
 
 
 def _describe(section: Section, path: Path, bundles: list[Bundle], verdict: coverage.Verdict) -> None:
-    targets = [str(target) for target in sorted({target for bundle in bundles for target in bundle.targets})]
+    found = sorted({target for bundle in bundles for target in bundle.targets})
+    targets, unreadable = list(dict.fromkeys(map(str, found))), _unreadable_ids(bundles)
     section.facts["files"].append(
         {
             "path": str(path),
@@ -88,13 +92,40 @@ def _describe(section: Section, path: Path, bundles: list[Bundle], verdict: cove
             "targets": targets,
             "devices_without_code": [gpu.device for gpu in verdict.lacking],
             "bundles_for_other_gpus": verdict.unused,
+            "unreadable_ids": unreadable,
+            "devices_undecided": [gpu.device for gpu in verdict.undecided],
         }
     )
-    section.lines += [str(path), f"    {counted(len(bundles), 'bundle')} for {', '.join(targets)}"]
+    known = f" for {', '.join(targets)}" if targets else ""
+    section.lines += [str(path), f"    {counted(len(bundles), 'bundle')}{known}"]
+    if unreadable:
+        section.lines.append(f"    {_cannot_read(unreadable)}")
     if verdict.lacking:
         section.lines.append(f"    no code for {_named(verdict.lacking)}")
     if 0 < verdict.unused < len(bundles):
         section.lines.append(f"    no visible GPU can run the kernels of {counted(verdict.unused, 'bundle')}")
+
+
+def _unreadable_ids(bundles: Iterable[Bundle]) -> list[str]:
+    return sorted({name for bundle in bundles for name in bundle.unreadable})
+
+
+def _cannot_read(ids: list[str]) -> str:
+    quoted = [f'"{name}"' for name in ids]
+    return f"memkind cannot read the target {'ID' if len(ids) == 1 else 'IDs'} {_first_few(quoted)}"
+
+
+def _complain_of_unreadable(
+    section: Section, binaries: Binaries, verdicts: dict[Path, coverage.Verdict]
+) -> None:
+    if paths := [path for path, verdict in verdicts.items() if verdict.undecided]:
+        ids = _unreadable_ids(bundle for path in paths for bundle in binaries.bundles[path])
+        gpus = {gpu.device: gpu for path in paths for gpu in verdicts[path].undecided}
+        section.complain(
+            f"{_cannot_read(ids)} in {_first_few([path.name for path in paths])}, so it cannot tell whether "
+            f"there is code for {_named(gpus.values())}.",
+            "Upgrade memkind. If it still cannot read the ID, report that with `memkind doctor --json`.",
+        )
 
 
 def _complain(
@@ -107,10 +138,7 @@ def _complain(
     if not faulty:
         return
     lacking = coverage.lacking(faulty.values(), visible, version)
-    names = [path.name for path in faulty]
-    if len(names) > _NAMED_FILES:
-        names[_NAMED_FILES:] = [f"and {len(names) - _NAMED_FILES} more"]
-    message = f"No code for {_named(lacking)} in {', '.join(names)}."
+    message = f"No code for {_named(lacking)} in {_first_few([path.name for path in faulty])}."
     if len(lacking) < len(visible):
         message += " That can make the kernels fail on the other GPUs too."
     remedies = []
@@ -129,8 +157,8 @@ def _complain(
 
 
 def _near_misses(bundles: list[Bundle], gpu: Target, version: tuple[int, ...]) -> Iterator[str]:
-    """Remedies for code that is there, but needs the other XNACK mode or a newer HIP."""
-    unusable = [bundle for bundle in bundles if not bundle.runs_on(gpu, version)]
+    """Remedies for code that is there, but needs the other XNACK mode, a newer HIP or the older triple."""
+    unusable = [bundle for bundle in bundles if not bundle.may_run_on(gpu, version)]
     for now, other, value in (("xnack-", "xnack+", 1), ("xnack+", "xnack-", 0)):
         switched = Target.parse(str(gpu).replace(now, other))
         if all(bundle.runs_on(switched, version) for bundle in unusable):
@@ -138,6 +166,16 @@ def _near_misses(bundles: list[Bundle], gpu: Target, version: tuple[int, ...]) -
     needed = max(FIRST_PORTABLE_HIP, *(bundle.first_hip for bundle in unusable))
     if all(bundle.runs_on(gpu, needed) for bundle in unusable):
         yield f"upgrade to ROCm {dotted(needed)} or later, which can load the code that is there"
+    elif all(bundle.runs_on(gpu, FIRST_AMDGPU_TRIPLE_HIP) for bundle in unusable):
+        yield (
+            "rebuild with this ROCm's own clang, since the code that is there is listed under the amdgpu "
+            f"triple, and HIP {dotted(version[:2])} looks only for amdgcn"
+        )
+
+
+def _first_few(names: list[str]) -> str:
+    rest = [f"and {len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
+    return ", ".join(names[:_MOST_NAMED] + rest)
 
 
 def _named(gpus: Iterable[Gpu]) -> str:

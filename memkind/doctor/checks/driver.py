@@ -1,15 +1,17 @@
-"""AMD's kernel driver, and whether this user may open its device files."""
+"""AMD's kernel driver or WSL's, and whether this user may open its device files."""
 
 import grp
 import os
 import stat
 from pathlib import Path
 
+from memkind._text import counted
 from memkind.doctor.model import System
-from memkind.doctor.report import Section, counted
+from memkind.doctor.report import Section
 
 _AMD_VENDOR = "0x1002"
 _GPU_CLASSES = ("0x03", "0x12")  # display controllers, and accelerators such as MI300
+_FIRST_HIP_WITH_ROCDXG = (7, 1)
 
 
 def check(system: System, root: Path = Path("/")) -> Section:
@@ -17,16 +19,25 @@ def check(system: System, root: Path = Path("/")) -> Section:
     cards = [card.name for card in sorted(root.glob("sys/bus/pci/devices/*")) if _is_amd_gpu(card)]
     nodes = [kfd] if os.path.exists(kfd) else []
     renderers = [path for path in sorted(root.glob("dev/dri/renderD*")) if not _of_other_vendor(root, path)]
+    dxg = root / "dev/dxg"
+    # A container on WSL may lack the device, but it shares the kernel.
+    on_wsl = os.path.exists(dxg) or "microsoft" in _attribute(root / "proc/sys/kernel", "osrelease").lower()
+    if on_wsl:
+        nodes, renderers = [dxg] if os.path.exists(dxg) else [], []
     access = {node: os.access(node, os.R_OK | os.W_OK) for node in nodes + renderers}
     facts = {"amd_gpus_on_pci": cards, "access": {str(node): allowed for node, allowed in access.items()}}
-    section = Section("driver", "AMD kernel driver", facts)
+    section = Section("driver", "WSL GPU driver" if on_wsl else "AMD kernel driver", {**facts, "wsl": on_wsl})
     if system.emulated_release or (system.platform == "cuda" and not cards):
         return section
-    section.lines.append(f"{counted(len(cards), 'AMD GPU')} on the PCI bus")
+    if not on_wsl:  # there, Windows owns the card
+        section.lines.append(f"{counted(len(cards), 'AMD GPU')} on the PCI bus")
     if not nodes:
-        section.lines.append(f"{kfd}: absent")
+        section.lines.append(f"{dxg if on_wsl else kfd}: absent")
     for node, allowed in access.items():
         section.lines.append(f"{node}: {_permissions(node)}; {'usable' if allowed else 'no access'}")
+    if on_wsl:
+        _check_wsl(section, system, dxg, access)
+        return section
     if system.visible_gpus or not (cards or nodes):
         return section
     denied = [node for node, allowed in access.items() if not allowed]
@@ -39,6 +50,32 @@ def check(system: System, root: Path = Path("/")) -> Section:
     if denied:
         section.complain(f"This user may not open {', '.join(map(str, denied))}.", _access_remedy(denied[0]))
     return section
+
+
+def _check_wsl(section: Section, system: System, dxg: Path, access: dict[Path, bool]) -> None:
+    """Nothing shows whose GPU is behind /dev/dxg, so only a HIP that finds none is a reason to complain."""
+    if not system.runtime or system.platform != "hip" or system.gpus:
+        return
+    if dxg not in access:
+        section.complain(
+            f"This is WSL, but there is no {dxg}.",
+            "In a container, start it with `--device /dev/dxg`, and mount libdxcore.so from "
+            "/usr/lib/wsl/lib. Otherwise use WSL 2, run `wsl --update` in Windows, and install AMD's "
+            "Windows driver.",
+        )
+    elif not access[dxg]:
+        section.complain(f"This user may not open {dxg}.", f"Run `sudo chmod a+rw {dxg}`.")
+    elif "ROCR_VISIBLE_DEVICES" not in system.environment:  # that would explain it, and has its own check
+        runtime = (
+            "install librocdxg and set HSA_ENABLE_DXG_DETECTION=1"
+            if system.runtime.version >= _FIRST_HIP_WITH_ROCDXG
+            else "install ROCm's build for WSL with `amdgpu-install --usecase=wsl,rocm --no-dkms`"
+        )
+        section.complain(
+            f"This is WSL, and ROCm reaches no GPU through {dxg}.",
+            f"Install AMD's driver in Windows. In Linux, {runtime}. A wheel that brings its own "
+            "libhsa-runtime64 needs one that supports WSL too.",
+        )
 
 
 def _attribute(folder: Path, name: str) -> str:

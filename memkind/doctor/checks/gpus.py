@@ -2,9 +2,10 @@
 
 from dataclasses import asdict
 
+from memkind._text import dotted
 from memkind.doctor.checks.visibility import hiding_variable
 from memkind.doctor.model import Gpu, System
-from memkind.doctor.report import Section, dotted
+from memkind.doctor.report import Section
 
 _GIB = 1 << 30
 _LISTING_TOOLS = {"hip": "rocminfo", "cuda": "nvidia-smi"}

@@ -1,7 +1,8 @@
 """Every HIP runtime, HSA runtime and CUDA driver, and whether they clash."""
 
+from memkind._text import dotted
 from memkind.doctor.model import Library, System
-from memkind.doctor.report import Section, dotted
+from memkind.doctor.report import Section
 
 _FIELDS = ("platform", "path", "loaded", "loaded_by", "package", "hsa_path", "load_error", "start_error")
 

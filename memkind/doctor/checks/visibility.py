@@ -1,7 +1,8 @@
 """The variables that hide, renumber or rename GPUs."""
 
+from memkind._text import counted
 from memkind.doctor.model import System
-from memkind.doctor.report import Section, counted
+from memkind.doctor.report import Section
 
 _HSA, _HIP, _CUDA = "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"
 _SHOWN = (_HSA, _HIP, _CUDA, "GPU_DEVICE_ORDINAL", "HSA_OVERRIDE_GFX_VERSION")

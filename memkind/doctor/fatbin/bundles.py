@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from memkind.doctor.fatbin.compression import Inflater
 from memkind.doctor.fatbin.region import Region, UnreadableError, damaged, oversized, truncated
-from memkind.doctor.fatbin.targets import Bundle, Target
+from memkind.doctor.fatbin.targets import Bundle, escaped
 
 PLAIN_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED_MAGIC = b"CCOB"
@@ -42,7 +42,7 @@ def read_bundles(region: Region) -> list[Bundle]:
         else:
             bundle = _read_plain(region)
         bundles.append(bundle)
-    return [bundle for bundle in bundles if bundle.targets]
+    return [bundle for bundle in bundles if bundle.targets or bundle.unreadable]
 
 
 def _skip_padding(region: Region) -> bool:
@@ -58,34 +58,33 @@ def _skip_padding(region: Region) -> bool:
     return False
 
 
-def _read_index(read: Callable[[int, str], bytes], size: int) -> tuple[frozenset[Target], int]:
-    """The targets of a plain bundle of at most `size` bytes, and where its last entry ends."""
+def _read_index(read: Callable[[int, str], bytes], size: int) -> tuple[list[str], int]:
+    """The IDs of the non-empty entries of a plain bundle of at most `size` bytes, and where the last ends."""
     what = "a bundle's index"
     if read(len(PLAIN_MAGIC), what) != PLAIN_MAGIC:
         raise damaged("something other than an offload bundle is where one should be")
     (count,) = _COUNT.unpack(read(_COUNT.size, what))
     if count > MOST_ENTRIES:
         raise oversized("entries in a bundle", MOST_ENTRIES)
-    targets, end = set(), 0
+    entry_ids, end = [], 0
     for _ in range(count):
         offset, nbytes, id_length = _ENTRY.unpack(read(_ENTRY.size, what))
         if id_length > LONGEST_ID:
             raise oversized("bytes in a target's name", LONGEST_ID)
-        target = Target.of_entry(read(id_length, what).decode("latin-1"))
+        entry_id = read(id_length, what).decode("latin-1")
         if nbytes:
             end = max(end, offset + nbytes)
             if end > size:
-                raise truncated(f"the code for {target or 'the host'}")
-            if target:
-                targets.add(target)
-    return frozenset(targets), end
+                raise truncated(f"the code for {escaped(entry_id)}")
+            entry_ids.append(entry_id)
+    return entry_ids, end
 
 
 def _read_plain(region: Region) -> Bundle:
     start = region.position
-    targets, end = _read_index(region.read, region.left)
+    entry_ids, end = _read_index(region.read, region.left)
     region.position = max(region.position, start + end)
-    return Bundle(targets)
+    return Bundle.of_entries(entry_ids)
 
 
 def _read_compressed(region: Region, allowance: int) -> tuple[Bundle, int]:
@@ -100,13 +99,13 @@ def _read_compressed(region: Region, allowance: int) -> tuple[Bundle, int]:
         if size > allowance:
             raise oversized("bytes in compressed bundles of version 1", MOST_INFLATED)
         inflater = Inflater(region, method, size)
-        targets, _ = _read_index(inflater.read, size)
+        entry_ids, _ = _read_index(inflater.read, size)
         inflater.finish()
-        return Bundle(targets, _FIRST_HIP[version]), size
+        return Bundle.of_entries(entry_ids, _FIRST_HIP[version]), size
     total, size = sizes
     if start + total < region.position:
         raise damaged("a compressed bundle is smaller than its own header")
     payload = region.part(0, start + total - region.position, what)
     region.position = payload.end
-    targets, _ = _read_index(Inflater(payload, method, size).read, size)
-    return Bundle(targets, _FIRST_HIP[version]), 0
+    entry_ids, _ = _read_index(Inflater(payload, method, size).read, size)
+    return Bundle.of_entries(entry_ids, _FIRST_HIP[version]), 0

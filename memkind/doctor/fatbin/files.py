@@ -9,15 +9,18 @@ from elftools.common.utils import struct_parse
 from elftools.elf.elffile import ELFFile
 
 from memkind.doctor.errors import DoctorError
-from memkind.doctor.fatbin.bundles import COMPRESSED_MAGIC, PLAIN_MAGIC, read_bundles
+from memkind.doctor.fatbin.bundles import COMPRESSED_MAGIC, LONGEST_ID, PLAIN_MAGIC, read_bundles
 from memkind.doctor.fatbin.region import Region, UnreadableError, oversized
-from memkind.doctor.fatbin.targets import TARGET_ID, Bundle, Target
+from memkind.doctor.fatbin.targets import Bundle
 
 _ELF_MAGIC = b"\x7fELF"
 _MOST_SECTIONS = 1 << 16
 _MOST_NAME_BYTES = 1 << 24
 _MOST_NOTE_BYTES = 1 << 26
-_TARGET_NOTE = re.compile(rf"amdgcn-amd-amdhsa--({TARGET_ID})".encode())
+# A MessagePack key, and the header of its string: the length is in the low bits, or in the bytes that follow.
+_TARGET_KEY = re.compile(rb"\xadamdhsa\.target(?:([\xa0-\xbf])|\xd9(.)|\xda(..))", re.DOTALL)
+_SHORT_STRING = 0xA0
+_BARE_ISA_NAME = re.compile(rb"amdg(?:cn|pu)[\w.]{0,16}-amd-amdhsa[!-~]*")  # as in code objects of version 2
 _SECTIONS = (b".hip_fatbin", b".rocm_kpack_ref", b".nv_fatbin", b".note")
 
 
@@ -53,7 +56,7 @@ def _read(whole: Region, host_only: bool) -> list[Bundle]:
         raise NoGpuCodeError("is neither an ELF file nor an offload bundle. Give a Linux library or program.")
     machine, sections = _read_elf(whole)
     if machine == "EM_AMDGPU":
-        return [] if host_only or b".note" not in sections else _read_code_object(sections[b".note"])
+        return [] if host_only else [Bundle.of_code_object(_isa_name(sections.get(b".note")))]
     if b".rocm_kpack_ref" in sections:
         raise CodeElsewhereError(
             "keeps its GPU code in .kpack archives, which memkind cannot read. Their names give the targets."
@@ -65,9 +68,17 @@ def _read(whole: Region, host_only: bool) -> list[Bundle]:
     return []
 
 
-def _read_code_object(notes: Region) -> list[Bundle]:
-    match = _TARGET_NOTE.search(notes.peek(_MOST_NOTE_BYTES))
-    return [Bundle(frozenset({Target.parse(match[1].decode())}))] if match else []
+def _isa_name(section: Region | None) -> str:
+    """What a code object's notes say that it was built for."""
+    notes = section.peek(_MOST_NOTE_BYTES) if section else b""
+    if key := _TARGET_KEY.search(notes):
+        length = key[1][0] - _SHORT_STRING if key[1] else int.from_bytes(key[2] or key[3])
+        name = notes[key.end() : key.end() + length]
+    elif bare := _BARE_ISA_NAME.search(notes):
+        name = bare[0]
+    else:
+        raise UnreadableError("is a GPU code object, but its target cannot be read: no note names one.")
+    return name[:LONGEST_ID].decode("latin-1")
 
 
 def _read_elf(whole: Region) -> tuple[str, dict[bytes, Region]]:
