@@ -42,21 +42,22 @@ class Pitched(NamedTuple):
 class DriverError(RuntimeError):
     """A runtime call returned an error."""
 
-    def __init__(self, function: str, status: int) -> None:
-        super().__init__(f"{function} returned error {status}")
+    def __init__(self, function: str, status: int, name: str = "") -> None:
+        super().__init__(f"{function} returned error {status}{f' ({name})' if name else ''}")
         self.function = function
         self.status = status
 
 
 class Graph:
-    """What a capture recorded. It can be launched once the capture has ended."""
+    """What a capture recorded, or what was added by hand. It can be launched once that has ended."""
 
-    def __init__(self, driver: "Driver") -> None:
+    def __init__(self, driver: "Driver", handle: int = 0) -> None:
         self._driver = driver
-        self._graph = self._executable = 0
+        self.handle = handle
+        self._executable = 0
 
     def instantiate(self, graph: int) -> None:
-        self._graph = graph
+        self.handle = graph
         self._executable = self._driver.create("graph_instantiate", graph, 0, 0, 0)
 
     def launch(self, stream: int) -> None:
@@ -65,9 +66,9 @@ class Graph:
     def destroy(self) -> None:
         if self._executable:
             self._driver.call("executable_destroy", self._executable)
-        if self._graph:
-            self._driver.call("graph_destroy", self._graph)
-        self._graph = self._executable = 0
+        if self.handle:
+            self._driver.call("graph_destroy", self.handle)
+        self.handle = self._executable = 0
 
 
 class Driver(abc.ABC):
@@ -97,9 +98,13 @@ class Driver(abc.ABC):
         self.check(operation, self.status(operation, *arguments))
 
     def check(self, operation: str, status: int) -> None:
+        """`operation` may also be the vendor's name for a function."""
         if status:
             self.clear_error()
-            raise DriverError(self.functions[operation], status)
+            raise DriverError(self.functions.get(operation, operation), status, self.error_name(status))
+
+    @abc.abstractmethod
+    def error_name(self, status: int) -> str: ...
 
     def create(self, operation: str, *arguments: object) -> int:
         """Call a function that returns a number or a handle through its first parameter."""
@@ -184,6 +189,13 @@ class Driver(abc.ABC):
         graph.instantiate(handle.value)
 
     @contextlib.contextmanager
+    def new_graph(self) -> Iterator[Graph]:
+        """An empty graph, which is instantiated once the block has added its nodes."""
+        graph = Graph(self, self.create("graph_create", 0))
+        yield graph
+        graph.instantiate(graph.handle)
+
+    @contextlib.contextmanager
     def delay(self, stream: int) -> Iterator[None]:
         """Keep work queued on `stream` pending until it is waited for or, on hardware, for a moment."""
         if self.emulated:
@@ -258,16 +270,25 @@ class Driver(abc.ABC):
     @functools.cached_property
     def unavailable(self) -> dict[Memory, str]:
         """The other kinds, each with the reason."""
-        reasons = self._unsafe_to_try()
-        for memory in Memory:
-            if memory not in reasons:
-                try:
-                    self.allocate(memory, _PROBE_BYTES).free()
-                except DriverError as error:
-                    reasons[memory] = str(error)
-        return reasons
+        reasons = self.unsupported() | self.harmful()
+        probed = {memory: self.probe(memory) for memory in Memory if memory not in reasons}
+        return reasons | {memory: reason for memory, reason in probed.items() if reason}
 
-    def _unsafe_to_try(self) -> dict[Memory, str]:
+    def probe(self, memory: Memory, rounds: int = 1) -> str:
+        """Why the runtime refuses to allocate and free it, if it does."""
+        try:
+            for _ in range(rounds):
+                self.allocate(memory, _PROBE_BYTES).free()
+        except DriverError as error:
+            return str(error)
+        return ""
+
+    def unsupported(self) -> dict[Memory, str]:
+        """The kinds that may seem to work, but do not."""
+        return {}
+
+    def harmful(self) -> dict[Memory, str]:
+        """The kinds that are known to damage the process that allocates them."""
         return {}
 
 

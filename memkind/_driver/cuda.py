@@ -47,6 +47,7 @@ class CudaDriver(Driver):
             "launch_host_function": "cuLaunchHostFunc",
             "capture_begin": "cuStreamBeginCapture_v2",
             "capture_end": "cuStreamEndCapture",
+            "graph_create": "cuGraphCreate",
             "graph_instantiate": "cuGraphInstantiate_v2",
             "graph_launch": "cuGraphLaunch",
             "graph_destroy": "cuGraphDestroy",
@@ -92,6 +93,10 @@ class CudaDriver(Driver):
         major, rest = divmod(self.create("version"), _MAJOR)
         self.version = (major, rest // _MINOR)
         self._contexts: dict[int, int] = {}
+
+    def error_name(self, status: int) -> str:
+        self.lib.cuGetErrorName(status, ctypes.byref(name := ctypes.c_char_p()))
+        return (name.value or b"").decode()
 
     def clear_error(self) -> int:
         return 0  # the driver API keeps no last error

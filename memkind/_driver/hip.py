@@ -1,6 +1,7 @@
 """The driver's calls on HIP 5.2 to 7.x."""
 
 import ctypes
+import itertools
 from types import MappingProxyType
 
 from .base import Driver, Pitched
@@ -8,6 +9,7 @@ from .memory import Memory
 
 _MAJOR, _MINOR = 10_000_000, 100_000
 _FIRST_WORKING_VMM = (6, 2)
+_VMM = (Memory.VMM, Memory.VMM_CHUNKS)
 _MEMORY_TYPES_5 = {0: "pinned", 1: "device", 4: "managed"}
 _MEMORY_TYPES_6 = {0: "pageable", 1: "pinned", 2: "device", 3: "managed"}
 
@@ -49,7 +51,9 @@ class HipDriver(Driver):
             "last_error": "hipGetLastError",
             "device_count": "hipGetDeviceCount",
             "get_device": "hipGetDevice",
+            "get_context": "hipCtxGetCurrent",
             "set_device": "hipSetDevice",
+            "can_reach": "hipDeviceCanAccessPeer",
             "synchronize": "hipDeviceSynchronize",
             "stream_create": "hipStreamCreateWithFlags",
             "stream_destroy": "hipStreamDestroy",
@@ -57,6 +61,7 @@ class HipDriver(Driver):
             "launch_host_function": "hipLaunchHostFunc",
             "capture_begin": "hipStreamBeginCapture",
             "capture_end": "hipStreamEndCapture",
+            "graph_create": "hipGraphCreate",
             "graph_instantiate": "hipGraphInstantiate",
             "graph_launch": "hipGraphLaunch",
             "graph_destroy": "hipGraphDestroy",
@@ -95,6 +100,10 @@ class HipDriver(Driver):
         super().__init__(library, path)
         major, rest = divmod(self.create("version"), _MAJOR)
         self.version = (major, *divmod(rest, _MINOR))
+
+    def error_name(self, status: int) -> str:
+        name: bytes = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_int)(("hipGetErrorName", self.lib))(status)
+        return name.decode()
 
     def clear_error(self) -> int:
         return self.status("last_error")
@@ -148,7 +157,12 @@ class HipDriver(Driver):
         name = names.get(attributes.type, f"type {attributes.type}")
         return name, attributes.device if name == "device" else None
 
-    def _unsafe_to_try(self) -> dict[Memory, str]:
-        if self.version >= _FIRST_WORKING_VMM:
+    def unsupported(self) -> dict[Memory, str]:
+        is_old = self.version < _FIRST_WORKING_VMM
+        return dict.fromkeys(_VMM, "HIP before 6.2 cannot map virtual memory") if is_old else {}
+
+    def harmful(self) -> dict[Memory, str]:
+        pairs = itertools.permutations(range(self.device_count), 2)
+        if self.version[:2] != _FIRST_WORKING_VMM or all(self.create("can_reach", *pair) for pair in pairs):
             return {}
-        return dict.fromkeys((Memory.VMM, Memory.VMM_CHUNKS), "HIP before 6.2 cannot map virtual memory")
+        return dict.fromkeys(_VMM, "without peer access, HIP 6.2 overflows the heap when it maps memory")

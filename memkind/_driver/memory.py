@@ -49,6 +49,11 @@ class Memory(enum.Enum):
         return self in (Memory.DEVICE, Memory.PITCHED, Memory.POOL, Memory.VMM, Memory.VMM_CHUNKS)
 
     @property
+    def is_allocation(self) -> bool:
+        """Whether the runtime allocated it."""
+        return self.on_device or self in (Memory.PINNED, Memory.MANAGED)
+
+    @property
     def type_name(self) -> str:
         """What a pointer query should call it: pageable, pinned, device or managed."""
         if self in (Memory.PAGEABLE, Memory.MANAGED):

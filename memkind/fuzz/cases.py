@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from memkind._driver import Kind, Memory
 
 HUGE_BYTES = 2**31  # from here on, 32-bit arithmetic goes wrong
 _MEMSET_ALIGNMENT = 8  # on HIP 5.2, a short memset that is aligned any less runs wild
+_PER_THREAD_STREAM = 2
 
 
 class Mode(enum.Enum):
@@ -29,6 +31,51 @@ class Variant(enum.Enum):
     MANAGED_AS_DEVICE = "managed_as_device"  # the explicit kind calls managed memory device memory
     POSITION = "position"  # 3D: as much of the offset as fits is passed as hipPos.x
     XSIZE = "xsize"  # 3D: hipPitchedPtr.xsize is the pitch, not 0
+
+
+class Form(enum.Enum):
+    """The family of HIP functions that a raw subject uses. A memset ignores the case's source."""
+
+    PLAIN = "plain"
+    PER_THREAD = "per-thread"
+    WITH_STREAM = "with-stream"
+    DRIVER = "driver-style"
+    DRIVER_UNALIGNED = "unaligned driver-style"
+    PEER = "peer"
+    BATCH = "batch"
+    NODE = "node"  # added to a graph by hand, in place of a capture
+    DRIVER_NODE = "driver-style node"
+    GENERIC_NODE = "generic node"
+    MEMSET = "memset"
+    PER_THREAD_MEMSET = "per-thread memset"
+    DRIVER_MEMSET = "driver-style memset"
+    MEMSET_NODE = "memset node"
+
+    @property
+    def is_memset(self) -> bool:
+        return "memset" in self.value
+
+    @property
+    def is_node(self) -> bool:
+        return "node" in self.value
+
+    @property
+    def is_driver_style(self) -> bool:
+        return "driver-style" in self.value
+
+    @property
+    def default_stream(self) -> int:
+        """The stream of its blocking calls."""
+        return _PER_THREAD_STREAM if "per-thread" in self.value else 0
+
+    @property
+    def variants(self) -> frozenset[Variant]:
+        """Those that its functions can express."""
+        if self.is_memset:
+            return frozenset({Variant.EARLIER_WORK, Variant.XSIZE})
+        if self is Form.BATCH:  # it may read a source in the stream's order
+            return frozenset({Variant.EARLIER_WORK})
+        return frozenset(Variant) - ({Variant.XSIZE} if self.is_driver_style else set())
 
 
 class Flaw(enum.Enum):
@@ -52,6 +99,13 @@ def reach(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> ra
         return range(0)
     steps = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
     return range(sum(min(step, 0) for step in steps), sum(max(step, 0) for step in steps) + itemsize)
+
+
+def dense_strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    strides = [itemsize]
+    for length in shape[:0:-1]:
+        strides.insert(0, strides[0] * max(length, 1))
+    return tuple(strides[: len(shape)])
 
 
 @dataclass(frozen=True)
@@ -88,6 +142,7 @@ class Copy:
     strided: bool = False
     shared: bool = False  # both operands lie in one allocation, and may overlap
     variants: frozenset[Variant] = frozenset()
+    form: Form = Form.PLAIN
 
     def __post_init__(self) -> None:
         integer("device", self.device)
@@ -141,10 +196,7 @@ class Copy:
     @property
     def kind(self) -> Kind:
         """The right explicit kind."""
-        relabel = Variant.MANAGED_AS_DEVICE in self.variants
-        to_device, from_device = (
-            side.memory.on_device or (relabel and side.memory is Memory.MANAGED) for side in self.operands
-        )
+        to_device, from_device = map(self.is_labelled_device, self.operands)
         if from_device:
             return Kind.DEVICE_TO_DEVICE if to_device else Kind.DEVICE_TO_HOST
         return Kind.HOST_TO_DEVICE if to_device else Kind.HOST_TO_HOST
@@ -160,6 +212,11 @@ class Copy:
         if any(self.span(side).stop > side.nbytes for side in self.operands):
             return Flaw.OVERRUN
         return None
+
+    def is_labelled_device(self, side: Operand) -> bool:
+        return side.memory.on_device or (
+            side.memory is Memory.MANAGED and Variant.MANAGED_AS_DEVICE in self.variants
+        )
 
     def pitches(self, side: Operand) -> tuple[int, int]:
         """Pitch and slice pitch of the geometry form; tightly packed where there is no such axis."""
@@ -193,12 +250,15 @@ class Copy:
 
     def __str__(self) -> str:
         lengths = zip(("width", "height", "depth"), self.shape[::-1], strict=False)
-        size = ", ".join([f"{self.ndim}D copy", *(f"{name} {length}" for name, length in lengths)])
+        action = "memset" if self.form.is_memset else "copy"
+        size = ", ".join([f"{self.ndim}D {action}", *(f"{name} {length}" for name, length in lengths)])
         if self.strided:
             size = f"copy of shape {self.shape}, {self.itemsize}-byte items"
         notes = [self.mode.value, *sorted(variant.value for variant in self.variants)]
+        notes += [f"{self.form.value} call"] * (self.form not in (Form.PLAIN, Form.MEMSET))
         notes += [f"GPU {self.device} current"] * (self.gpus != {0}) + ["one allocation"] * self.shared
-        return f"{size} ({', '.join(notes)})\n  from {self._place(self.src)}\n  to   {self._place(self.dst)}"
+        source = "" if self.form.is_memset else f"\n  from {self._place(self.src)}"
+        return f"{size} ({', '.join(notes)}){source}\n  to   {self._place(self.dst)}"
 
     def _place(self, side: Operand) -> str:
         if side.null:
@@ -209,6 +269,14 @@ class Copy:
             return f"{text}, strides {side.strides}"
         named = zip(("pitch", "slice pitch")[: self.ndim - 1], self.pitches(side), strict=False)
         return ", ".join([text, *(f"{name} {value}" for name, value in named)])
+
+
+def in_form(case: Copy, form: Form) -> Copy:
+    """The same geometry for another family of HIP's functions."""
+    if form.is_memset:
+        nbytes, strides = max(1, math.prod(case.shape)), dense_strides(case.shape, 1)
+        case = dataclasses.replace(case, src=Operand(Memory.PAGEABLE, nbytes, 0, strides, case.dst.device))
+    return dataclasses.replace(case, form=form, variants=case.variants & form.variants)
 
 
 class Action(enum.Enum):
@@ -288,7 +356,12 @@ class Sequence:
         return [item for _, item in self.resolved() if isinstance(item, Copy)]
 
     def __str__(self) -> str:
-        return "\n  ".join(["sequence", *(str(step) for step, _ in self.resolved())])
+        runs = [
+            (step, len(list(run))) for step, run in itertools.groupby(step for step, _ in self.resolved())
+        ]
+        return "\n  ".join(
+            ["sequence", *(f"{step}{f', {count} times' * (count > 1)}" for step, count in runs)]
+        )
 
 
 _REGISTRATIONS = {
@@ -304,6 +377,10 @@ def _step_copy(dst: Operand, src: Operand, offset: int) -> Copy:
 
 
 Case = Copy | Sequence
+
+
+def is_memset(case: Case) -> bool:
+    return isinstance(case, Copy) and case.form.is_memset
 
 
 def to_json(value: object) -> Any:
@@ -330,6 +407,7 @@ def case_from_json(data: dict[str, Any]) -> Case:
             src=_operand_from_json,
             shape=tuple,
             mode=Mode,
+            form=Form,
             variants=lambda names: frozenset(map(Variant, names)),
         )
     )

@@ -1,4 +1,4 @@
-"""`memkind fuzz`: its arguments, its progress bar and its files."""
+"""`memkind fuzz`: its arguments, the order of its work and its exit status."""
 
 import argparse
 import contextlib
@@ -14,24 +14,24 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from memkind._core.errors import MemkindError
+from memkind._text import printable
 from memkind.cli import COULD_NOT_RUN
-from memkind.fuzz.cases import Case
+from memkind.fuzz.baseline import compare
 from memkind.fuzz.generate import generate
-from memkind.fuzz.junit import as_junit
-from memkind.fuzz.render import Files, render
-from memkind.fuzz.report import Report, Run, stored_cases
+from memkind.fuzz.publish import new_console, publish
+from memkind.fuzz.report import Lead, Report, Run
 from memkind.fuzz.runner import CouldNotRunError, Target
 from memkind.fuzz.search import Search, open_search
+from memkind.fuzz.stored import read_report
 from memkind.fuzz.subjects import BUILT_IN, COMPILED_SUBJECTS, DEFAULT_SUBJECTS
 
 _DEFAULT_SECONDS = 60
 _DEFAULT_TIMEOUT = 5
 _SEEDS = 2**32
-_FILE_NAME_LENGTH = 60
+_OURS = {"memkind", *COMPILED_SUBJECTS}
 
 
 def main(argv: Sequence[str]) -> int:
@@ -47,19 +47,24 @@ def main(argv: Sequence[str]) -> int:
     finally:
         signal.signal(signal.SIGTERM, handler)
     try:
-        _publish(options, report)
+        publish(report, options)
     except OSError as error:
         report.errors.append(f"cannot write {error.filename}: {error.strerror}")
-    for message in report.errors:
-        _console(stderr=True).print(f"memkind fuzz: {message}", soft_wrap=True)
-    return COULD_NOT_RUN if report.errors or not report.runs else int(report.fails(options.fail_on))
+    problems = report.errors + [
+        f"{run.target} is incomplete: {run.incomplete[0]}" for run in report.runs if run.incomplete
+    ]
+    for message in problems:
+        new_console(stderr=True).print(printable(f"memkind fuzz: {message}"), soft_wrap=True)
+    if not problems and report.fails(options.fail_on):
+        return 1
+    return COULD_NOT_RUN if problems or report.interrupted else 0
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="memkind fuzz",
         description="Search a GPU runtime, by default this machine's, for copies that it gets wrong.",
-        epilog="Exit status: 1 for a finding that --fail-on counts, 2 if it could not run, else 0.",
+        epilog="Exit status: 2 if it could not run or is incomplete, 1 for a finding that counts, else 0.",
         allow_abbrev=False,
     )
     add, repeat = parser.add_argument, functools.partial(parser.add_argument, action="append", default=[])
@@ -73,6 +78,13 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     work("--seconds", type=_positive(float), help=f"time for each runtime (default: {_DEFAULT_SECONDS})")
     work("--cases", type=_positive(int), metavar="N", help="number of cases for each runtime")
     work("--replay", type=Path, metavar="REPORT", help="run only the findings of a report that --json wrote")
+    add(
+        "--baseline",
+        type=Path,
+        metavar="REPORT",
+        help="compare with a report that --json wrote; only what is newly broken, or memkind's, then counts",
+    )
+    add("--verbose", action="store_true", help="also show the evidence for each finding")
     add("--seed", type=int, help="with the same number of cases, gives the same findings (default: random)")
     add(
         "--timeout",
@@ -92,7 +104,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     options = parser.parse_args(argv)
     options.subject = list(dict.fromkeys(options.subject or DEFAULT_SUBJECTS))
-    if options.fail_on == "memkind" and not {"memkind", *COMPILED_SUBJECTS} & {*options.subject}:
+    if options.baseline and options.replay:
+        parser.error("--baseline replays its own report; leave out --replay")
+    if options.fail_on == "memkind" and not _OURS & {*options.subject}:
         parser.error("--fail-on memkind could never fail; add --subject memkind")
     return options
 
@@ -122,10 +136,6 @@ def _writable(text: str) -> Path:
     return path
 
 
-def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
 def _targets(options: argparse.Namespace, report: Report) -> list[Target]:
     """A release that cannot be had is an error, but does not stop the others."""
     if not options.hip_library and not options.emulate:
@@ -146,24 +156,33 @@ def _recording_errors(report: Report) -> Iterator[None]:
 
 
 def _run_all(options: argparse.Namespace, report: Report) -> None:
-    stored = stored_cases(options.replay) if options.replay else None
+    source = options.replay or options.baseline
+    stored = read_report(source) if source else []
+    tried = [lead for old in stored for lead in old.leads]
     finished: list[tuple[Target, Run]] = []
-    for target in _targets(options, report):
-        started = time.monotonic()
-        with _recording_errors(report), open_search(target, options.subject, options.timeout) as search:
-            report.runs.append(search.run)
-            if stored is None:
-                _search(search, options, report.seed, started)
-            else:
-                search.replay(stored)
-            finished.append((target, search.run))
+    try:
+        for target in _targets(options, report):
+            started = time.monotonic()
+            with _recording_errors(report), open_search(target, options.subject, options.timeout) as search:
+                report.runs.append(search.run)
+                search.replay(tried)
+                if not options.replay:
+                    _search(search, options, report.seed, started)
+                _require_tests(search.run, options)
+                finished.append((target, search.run))
+        _cross_check(finished, set(tried), options, report)
+    finally:
+        for run in report.runs if options.baseline else ():
+            compare(run, stored)
 
-    # A fault that one search missed by chance must not look like a difference between releases.
-    found: dict[str, Case] = {finding.cause: finding.case for run in report.runs for finding in run.findings}
+
+def _cross_check(
+    finished: list[tuple[Target, Run]], tried: set[Lead], options: argparse.Namespace, report: Report
+) -> None:
+    """A fault that one search missed by chance must not look like a difference between releases."""
+    leads = [finding.lead() for run in report.runs for finding in run.findings]
     for target, run in finished:
-        if unseen := {
-            cause: found[cause] for cause in found if not run.finding(cause) and cause not in run.replayed
-        }:
+        if unseen := [lead for lead in leads if not run.finding(lead.cause) and lead not in tried]:
             with (
                 _recording_errors(report),
                 open_search(target, options.subject, options.timeout, run) as search,
@@ -171,8 +190,16 @@ def _run_all(options: argparse.Namespace, report: Report) -> None:
                 search.replay(unseen)
 
 
+def _require_tests(run: Run, options: argparse.Namespace) -> None:
+    """A replay need not suit every subject, but it must suit one that can fail."""
+    untested = [subject for subject in run.subjects if not run.tested[subject]]
+    counted = _OURS.intersection(run.subjects) if options.fail_on == "memkind" else set(run.subjects)
+    if untested and (not options.replay or counted.issubset(untested)):
+        run.leave_incomplete(f"no case could be tested on {', '.join(untested)}")
+
+
 def _search(search: Search, options: argparse.Namespace, seed: int, started: float) -> None:
-    run, console = search.run, _console(stderr=True)
+    run, console = search.run, new_console(stderr=True)
     seconds = options.seconds or _DEFAULT_SECONDS
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with (
@@ -180,43 +207,11 @@ def _search(search: Search, options: argparse.Namespace, seed: int, started: flo
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
     ):
         set_hypothesis_home_dir(scratch)  # or it would leave a folder in the working directory
-        task = progress.add_task(run.target, total=1)
+        task = progress.add_task(printable(run.target), total=1)
         for case in generate(run.runtime, seed):
             search.examine(case)
             done = run.cases / options.cases if options.cases else (time.monotonic() - started) / seconds
-            description = f"{run.target}: {run.cases} cases, {len(run.findings)} findings"
+            description = f"{printable(run.target)}: {run.cases} cases, {len(run.findings)} findings"
             progress.update(task, completed=done, description=description)
             if done >= 1:
                 break
-    if untested := [subject for subject in run.subjects if not run.tested[subject]]:
-        raise CouldNotRunError(f"no case could be tested on {', '.join(untested)} with {run.target}")
-
-
-def _publish(options: argparse.Namespace, report: Report) -> None:
-    """An empty report must not replace a stored one."""
-    if options.json and report.runs:
-        options.json.write_text(report.as_json())
-    if options.junit:
-        options.junit.write_text(as_junit(report, options.fail_on))
-    if report.runs:
-        files: Files = {}
-        try:
-            _write_reproducers(report, options.reproducers, files)
-        finally:
-            render(report, files, _console())
-
-
-def _write_reproducers(report: Report, folder: Path | None, files: Files) -> None:
-    for run in report.runs:
-        for number, finding in enumerate(run.findings, 1):
-            folder = folder or Path(tempfile.mkdtemp(prefix="memkind-fuzz-"))
-            stem = folder / _file_name(run.target) / f"{number:02}-{_file_name(finding.cause)}"
-            stem.parent.mkdir(parents=True, exist_ok=True)
-            for suffix, text in finding.reproducers.items():
-                path = stem.with_name(f"{stem.name}.{suffix}")
-                path.write_text(text)
-                files.setdefault((run.target, finding.cause), []).append(path)
-
-
-def _file_name(text: str) -> str:
-    return re.sub(r"[^a-z0-9.]+", "-", text.lower()).strip("-.")[:_FILE_NAME_LENGTH]

@@ -11,7 +11,8 @@ from memkind.fuzz.cases import Copy, Operand
 
 # Source bytes are below MARK and the destination's are not, so every byte that was written shows.
 MARK = 128
-_SPARSE_BYTES = 2**26  # larger allocations are touched only where the copy goes
+MEMSET_VALUE = 90
+SPARSE_BYTES = 2**26  # larger allocations are touched only where the copy goes
 _GUARD_BYTES = 4 * mmap.PAGESIZE
 _PICTURE_COLUMNS = 16
 _PICTURE_MARGIN = 3
@@ -23,7 +24,7 @@ _NOISE[:MARK] = np.arange(MARK)
 
 def windows(case: Copy, side: Operand) -> list[range]:
     """What is compared: the whole allocation or, of a huge one, the surroundings of every row."""
-    if side.nbytes < _SPARSE_BYTES:
+    if side.nbytes < SPARSE_BYTES:
         return [range(side.nbytes)]
     rows = (side.offset + int(np.dot(index, side.strides[:-1])) for index in np.ndindex(case.shape[:-1]))
     merged = [range(_GUARD_BYTES)]

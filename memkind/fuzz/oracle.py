@@ -13,10 +13,9 @@ from memkind import View
 from memkind._driver import Block, Driver, DriverError, open_driver
 from memkind._driver.memory import Bytes
 from memkind.fuzz.batches import Batch, BatchCall
-from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Mode, Operand, Sequence, may_overrun
-from memkind.fuzz.mirror import MARK, Mirror, windows
+from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Form, Mode, Operand, Sequence, may_overrun
+from memkind.fuzz.mirror import MARK, MEMSET_VALUE, Mirror, windows
 
-_NULL_STREAM = 0
 EARLIER_VALUE = MARK - 1  # what the work queued before the copy writes
 _SCRIBBLE = np.uint8(0x55)  # XORed into a pageable source once the call has returned
 
@@ -68,6 +67,7 @@ class Call:
     stream: int | None
     dst_block: Block
     src_block: Block
+    graph: int = 0  # for a case that adds a node by hand
 
     def views(self) -> tuple[View, View]:
         """Destination and source as array operands: the only description of a strided case."""
@@ -149,7 +149,7 @@ class _Pair:
         self._src = Mirror(src, windows(case, case.src), is_source=True)
         self.dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
 
-    def call(self, stream: int | None) -> Call:
+    def call(self, stream: int | None, graph: int) -> Call:
         case, dst, src = self._case, self.dst.block, self._src.block
         dst_pitch, dst_slice_pitch = case.pitches(case.dst)
         src_pitch, src_slice_pitch = case.pitches(case.src)
@@ -165,6 +165,7 @@ class _Pair:
             stream,
             dst,
             src,
+            graph,
         )
 
     def queue_earlier_work(self, stream: int) -> None:
@@ -178,7 +179,9 @@ class _Pair:
     def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
         """Makes the copy in the model."""
         case = self._case
-        if case.moves_bytes:
+        if case.moves_bytes and case.form.is_memset:
+            self.dst.view(case, case.dst)[...] = MEMSET_VALUE
+        elif case.moves_bytes:
             self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
 
     def toggle_source(self) -> None:
@@ -221,6 +224,7 @@ class _Trial:
         self._pairs = pairs
         self._copy = copy
         self._refusal: Exception | None = None
+        self._form = case.form if isinstance(case, Copy) else Form.PLAIN
 
     def run(self) -> None:
         driver, case = self._driver, self._case
@@ -241,7 +245,7 @@ class _Trial:
     # Each way to issue the copy returns the destinations as they are when it should be complete.
 
     def _block(self) -> list[Bytes]:
-        with self._driver.delay(_NULL_STREAM):
+        with self._driver.delay(self._form.default_stream):
             self._call(None)
             return self._destinations()
 
@@ -257,8 +261,8 @@ class _Trial:
         driver = self._driver
         try:
             with driver.stream(self._case.device) as stream:
-                with driver.capture(stream) as graph:
-                    self._call(stream)
+                with driver.new_graph() if self._form.is_node else driver.capture(stream) as graph:
+                    self._call(stream, graph.handle)
                 with contextlib.ExitStack() as cleanup:
                     cleanup.callback(graph.destroy)
                     if not self._refusal:
@@ -277,10 +281,10 @@ class _Trial:
     def _destinations(self) -> list[Bytes]:
         return [pair.dst.actual() for pair in self._pairs]
 
-    def _call(self, stream: int | None) -> None:
+    def _call(self, stream: int | None, graph: int = 0) -> None:
         for pair in self._pairs:
-            pair.queue_earlier_work(stream or _NULL_STREAM)
-        calls = [pair.call(stream) for pair in self._pairs]
+            pair.queue_earlier_work(stream or self._form.default_stream)
+        calls = [pair.call(stream, graph) for pair in self._pairs]
         call: Call | BatchCall = calls[0]
         if isinstance(self._case, Batch):
             call = BatchCall(self._case, tuple(each.views() for each in calls), stream)

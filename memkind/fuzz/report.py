@@ -1,19 +1,65 @@
-"""What a search found, and its stored form."""
+"""What a search found, and its JSON."""
 
 import collections
+import enum
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from memkind import __version__
 from memkind._driver import Memory
-from memkind.fuzz.cases import Case, case_from_json, to_json
+from memkind.fuzz.cases import Case, to_json
+from memkind.fuzz.causes import is_shared_with_cuda
 from memkind.fuzz.oracle import Symptom
-from memkind.fuzz.runner import CouldNotRunError, Runtime
+from memkind.fuzz.runner import Runtime
 from memkind.fuzz.subjects import COMPILED_SUBJECTS
 
-FORMAT = 1  # raise it when a field changes its meaning, and keep reading the older ones
+FORMAT = 2  # raise it when an older memkind would misread a report, and keep reading the older ones
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
+
+# Silent faults come first, then those that end a process, then those that give an error.
+_WORST_FIRST = (
+    Symptom.WRONG_BYTES,
+    Symptom.MISSED_REFUSAL,
+    Symptom.EARLY_RETURN,
+    Symptom.CRASH,
+    Symptom.HANG,
+    Symptom.FALSE_REFUSAL,
+    Symptom.MISCLASSIFICATION,
+)
+
+
+def rank(cause: str, symptom: Symptom) -> int:
+    """The worst is 0, and what CUDA does too is last."""
+    return len(_WORST_FIRST) if is_shared_with_cuda(cause, symptom) else _WORST_FIRST.index(symptom)
+
+
+class Cover(enum.Enum):
+    """What memkind does with a finding's smallest case, from best to worst."""
+
+    RIGHT = "covered"
+    GUARD = "covered by guard"
+    REFUSED = "refused safely"
+    UNCHECKED = "unchecked"
+    NONE = "NOT COVERED"
+
+
+class Change(enum.Enum):
+    """A cause, held against a baseline."""
+
+    NEWLY_BROKEN = "newly broken"
+    FIXED = "fixed"
+    UNCHANGED = "unchanged"
+    NOT_RETESTED = "not retested"
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A finding of another run, which is worth trying here."""
+
+    cause: str
+    case: Case
+    subject: str
+    symptom: Symptom | None
 
 
 @dataclass
@@ -33,16 +79,31 @@ class Finding:
     destinations: list[Memory] = field(default_factory=list)
     sources: list[Memory] = field(default_factory=list)
     reproducers: dict[str, str] = field(default_factory=dict)  # by file suffix
+    calls: collections.Counter[str] = field(default_factory=collections.Counter)  # failures by HIP function
+    shrunk: bool = True  # if not, `case` may have traits that do not matter
+    cover: Cover = Cover.UNCHECKED
 
     @property
     def label(self) -> str:
         return "known" if self.known else "new"
 
-    def fails(self, subject: str, policy: str) -> bool:
-        """Whether `--fail-on policy` counts this finding against a subject."""
-        is_ours = subject == "memkind" or (subject in COMPILED_SUBJECTS and not self.known)
-        counted = {"any": True, "new": not self.known, "memkind": is_ours}[policy]
-        return counted and subject in self.failures
+    @property
+    def rank(self) -> int:
+        return rank(self.cause, self.symptom)
+
+    @property
+    def effect(self) -> str:
+        return "as on CUDA" if is_shared_with_cuda(self.cause, self.symptom) else self.symptom.value
+
+    @property
+    def is_ours(self) -> bool:
+        return any(map(self.is_ours_in, self.failures))
+
+    def is_ours_in(self, subject: str) -> bool:
+        return subject == "memkind" or (subject in COMPILED_SUBJECTS and not self.known)
+
+    def lead(self) -> Lead:
+        return Lead(self.cause, self.case, self.subject, self.symptom)
 
 
 @dataclass
@@ -60,6 +121,25 @@ class Run:
     replayed: dict[str, str] = field(default_factory=dict)  # by cause: PASSED, FAILED or NOT_TESTED
     # By subject, source and destination: how many copies passed, and how many failed for each cause.
     pairs: dict[str, dict[Memory, dict[Memory, collections.Counter[str]]]] = field(default_factory=dict)
+    incomplete: list[str] = field(default_factory=list)  # what should have been tested, and could not be
+    baseline: str = ""
+    changes: dict[str, Change] = field(default_factory=dict)  # by cause, since the baseline
+    renamed: dict[str, str] = field(default_factory=dict)  # replayed causes that have another name here
+    verdict: str = ""
+
+    def leave_incomplete(self, reason: str) -> None:
+        if reason not in self.incomplete:
+            self.incomplete.append(reason)
+
+    def fails(self, finding: Finding, subject: str, policy: str) -> bool:
+        """Whether `--fail-on policy` counts a finding against one of the subjects that it failed."""
+        is_news = self.changes.get(finding.cause) is not Change.UNCHANGED
+        counted = {"any": is_news, "new": is_news and not finding.known, "memkind": False}[policy]
+        return counted or finding.is_ours_in(subject)
+
+    def is_race(self, symptom: Symptom | None) -> bool:
+        """The emulator holds work back until it is waited for, but a GPU often finishes in time."""
+        return symptom is Symptom.EARLY_RETURN and not self.runtime.emulated
 
     def finding(self, cause: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.cause == cause), None)
@@ -76,26 +156,28 @@ class Report:
     interrupted: bool = False
 
     def fails(self, policy: str) -> bool:
-        findings = (finding for run in self.runs for finding in run.findings)
-        return any(finding.fails(subject, policy) for finding in findings for subject in finding.failures)
+        return any(
+            run.fails(finding, subject, policy)
+            for run in self.runs
+            for finding in run.findings
+            for subject in finding.failures
+        )
+
+    def findings(self, cause: str) -> list[Finding]:
+        """Those of all runs, worst first."""
+        return sorted(filter(None, (run.finding(cause) for run in self.runs)), key=lambda one: one.rank)
+
+    def causes(self) -> list[str]:
+        """Worst first, except that what is newly broken leads and what was not found here follows."""
+
+        def order(cause: str) -> tuple[bool, bool, list[int], str]:
+            is_news = any(run.changes.get(cause) is Change.NEWLY_BROKEN for run in self.runs)
+            findings = self.findings(cause)
+            return not findings, not is_news, [finding.rank for finding in findings[:1]], cause
+
+        found = {finding.cause for run in self.runs for finding in run.findings}
+        replayed = {cause for run in self.runs for cause in run.replayed if cause not in run.renamed}
+        return sorted(found | replayed, key=order)
 
     def as_json(self) -> str:
         return json.dumps({"format": FORMAT, "memkind": __version__, **to_json(self)}, indent=1) + "\n"
-
-
-def stored_cases(path: Path) -> dict[str, Case]:
-    """The smallest case of each cause in a stored report."""
-    try:
-        report = json.loads(path.read_text())
-        if report["format"] > FORMAT:
-            raise CouldNotRunError(
-                f"--replay {path} has format {report['format']}, newer than {FORMAT}; upgrade memkind"
-            )
-        findings = [finding for run in report["runs"] for finding in run["findings"]]
-        return {str(finding["cause"]): case_from_json(finding["case"]) for finding in findings}
-    except OSError as error:
-        raise CouldNotRunError(f"--replay {path} cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise CouldNotRunError(
-            f"--replay {path} is not a report ({type(error).__name__}: {error}); give one that --json wrote"
-        ) from None

@@ -12,12 +12,14 @@ from typing import Any
 
 from memkind._core.errors import MemkindError
 from memkind._driver import Memory
+from memkind._text import dotted, printable
 from memkind.fuzz.cases import Case, Copy, to_json
 from memkind.fuzz.oracle import Symptom
 from memkind.guard.launch import guarded
 
 _IMPATIENCE = 0.25
-_ROWS_A_TIMEOUT = 50_000
+_ROWS_A_TIMEOUT = 50_000  # a tall copy may be one transfer a row
+_PROBE_SECONDS = 60
 
 
 class CouldNotRunError(MemkindError):
@@ -55,6 +57,7 @@ class Runtime:
     gpus: int
     emulated: bool
     unavailable: dict[Memory, str]
+    missing_calls: tuple[str, ...] = ()
 
     @property
     def memories(self) -> list[Memory]:
@@ -62,7 +65,7 @@ class Runtime:
 
     def __str__(self) -> str:
         gpus = f"{self.gpus} {'emulated ' * self.emulated}GPU{'s' * (self.gpus != 1)}"
-        return f"{self.platform.upper()} {'.'.join(map(str, self.version))}, {gpus}"
+        return f"{self.platform.upper()} {dotted(self.version)}, {gpus}"
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Outcome:
     detail: str = ""
     picture: str = ""
     untested: str = ""
+    blocked: bool = False  # it should have been tested, so no verdict can be given
 
 
 class Worker:
@@ -80,6 +84,7 @@ class Worker:
 
     def __init__(self, target: Target, subject: str, timeout: float) -> None:
         self.subject = subject
+        self.unavailable: dict[Memory, str] = {}  # it is told, so that it need not probe
         self._target = target
         self._timeout = timeout
         environment = guarded(target.environment, quiet=True) if subject == "guard" else target.environment
@@ -98,20 +103,29 @@ class Worker:
     def await_start(self) -> Runtime:
         reply = self._read()
         unavailable = {Memory(name): reason for name, reason in reply["unavailable"].items()}
-        return Runtime(**{**reply, "version": tuple(reply["version"]), "unavailable": unavailable})
+        tuples = {name: tuple(reply[name]) for name in ("version", "missing_calls")}
+        return Runtime(**{**reply, **tuples, "unavailable": unavailable})
 
-    def submit(self, case: Case, patient: bool = False) -> None:
-        """Unless `patient`, a hang is only a suspicion. A tall copy may be one transfer a row."""
+    def submit(self, case: Case, patient: bool = False, idle: bool = False) -> None:
+        """Unless `patient`, a hang is only a suspicion. If `idle`, the subject is not called."""
         rows = math.prod(case.shape[:-1]) if isinstance(case, Copy) else 0
         timeout = self._timeout * (1 + rows / _ROWS_A_TIMEOUT) * (1 if patient else _IMPATIENCE)
-        self._write({"case": to_json(case), "timeout": timeout})
+        self._write(
+            to_json({"case": case, "timeout": timeout, "unavailable": self.unavailable, "idle": idle})
+        )
 
     def collect(self) -> Outcome:
         reply = self._read()
+        reply |= {name: printable(reply[name]) for name in ("detail", "untested") if name in reply}
         return Outcome(**{**reply, "symptom": Symptom(reply["symptom"]) if "symptom" in reply else None})
 
-    def run(self, case: Case, patient: bool = False) -> Outcome:
-        self.submit(case, patient)
+    def run(self, case: Case, patient: bool = False, idle: bool = False) -> Outcome:
+        self.submit(case, patient, idle)
+        return self.collect()
+
+    def probe(self, memory: Memory, rounds: int) -> Outcome:
+        """Allocates and frees. Restart the worker before it runs a case."""
+        self._write({"memory": memory.value, "rounds": rounds, "timeout": _PROBE_SECONDS})
         return self.collect()
 
     def restart(self) -> None:

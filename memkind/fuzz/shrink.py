@@ -8,8 +8,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from memkind.fuzz.cases import Case, Copy, Mode, Operand, Sequence, Variant, reach
-from memkind.fuzz.causes import plainer_memories, traits
+from memkind.fuzz.cases import Case, Copy, Flaw, Mode, Operand, Sequence, Variant, dense_strides, reach
+from memkind.fuzz.traits import plainer_forms, plainer_memories, traits
 
 _ROUND_NUMBERS = (2, 4, 8, 64, 4096)
 
@@ -28,6 +28,8 @@ def shrink(case: Case, still_fails: Callable[[Case], bool]) -> Case:
 
     if isinstance(case, Sequence):
         case = first_failing(case.copies()) or case
+    if isinstance(case, Copy):
+        case = first_failing(replace(case, form=form) for form in plainer_forms(case.form)) or case
     if isinstance(case, Copy):
         case = first_failing(_leaps(case)) or case
     while simpler := first_failing(_steps(case)):
@@ -93,8 +95,21 @@ def with_side(case: Copy, index: int, side: Operand) -> Copy:
 def _plainer_copies(case: Copy) -> Iterator[Copy]:
     """The same layout in simpler circumstances."""
     yield _on_first_gpu(case)
-    yield replace(case, mode=Mode.BLOCKING)
+    yield from (replace(case, form=form) for form in plainer_forms(case.form))
+    yield from (
+        replace(case, mode=mode) for mode in itertools.takewhile(lambda mode: mode != case.mode, Mode)
+    )
     yield replace(case, shared=False)
+    if case.empty:
+        yield _tiny(replace(case, shape=(1,) * case.ndim), 1)
+    if case.flaw in (Flaw.NARROW_PITCH, Flaw.OVERRUN):
+        yield _tiny(case, max(case.shape, default=1))
+    if case.strided and not case.shared:
+        line = _tiny(case, 2)
+        sides = (replace(side, strides=(1,)) for side in line.operands)
+        yield replace(
+            line, dst=next(sides), src=next(sides), shape=(line.dst.nbytes,), itemsize=1, strided=False
+        )
     for variant in Variant:
         yield replace(case, variants=case.variants - {variant})
     yield replace(case, device=0)
@@ -109,32 +124,25 @@ def _on_first_gpu(case: Copy) -> Copy:
     return replace(case, device=0, dst=replace(case.dst, device=0), src=replace(case.src, device=0))
 
 
-def _flatter(case: Copy) -> Copy:
-    """Without the first axis."""
-    flatter = _reshaped(case, case.shape[1:], case.dst.strides[1:], case.src.strides[1:])
+def _flatter(case: Copy, axis: int = 0) -> Copy:
+    layouts = case.shape, case.dst.strides, case.src.strides
+    flatter = _reshaped(case, *(layout[:axis] + layout[axis + 1 :] for layout in layouts))
     return replace(flatter, variants=case.variants - {Variant.POSITION, Variant.XSIZE})
 
 
 def _tiny(case: Copy, length: int) -> Copy:
     """Every axis at most `length` long, tightly packed, with no offset and no guard zone."""
     shape = tuple(min(length, old) for old in case.shape)
-    strides = _dense(shape, case.itemsize)
+    strides = dense_strides(shape, case.itemsize)
     nbytes = max(1, len(reach(shape, strides, case.itemsize)))
     dst, src = (replace(side, nbytes=nbytes, offset=0, strides=strides) for side in case.operands)
     return replace(case, dst=dst, src=src, shape=shape)
 
 
-def _dense(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
-    strides = [itemsize]
-    for length in shape[:0:-1]:
-        strides.insert(0, strides[0] * max(length, 1))
-    return tuple(strides[: len(shape)])
-
-
 def _smaller_copies(case: Copy) -> Iterator[Copy]:
     strides = case.dst.strides, case.src.strides
-    if case.ndim > 1:
-        yield _flatter(case)
+    for axis in range(case.ndim if case.strided and case.ndim > 1 else case.ndim - 1):
+        yield _flatter(case, axis)
     for axis, length in enumerate(case.shape):
         for shorter in _below(length, 1):
             yield _reshaped(case, (*case.shape[:axis], shorter, *case.shape[axis + 1 :]), *strides)
@@ -156,7 +164,7 @@ def _smaller_copies(case: Copy) -> Iterator[Copy]:
 
 def _tighter_strides(case: Copy, side: Operand) -> Iterator[tuple[int, ...]]:
     if case.strided:
-        yield _dense(case.shape, case.itemsize)
+        yield dense_strides(case.shape, case.itemsize)
     elif case.ndim > 1:
         width, height, _ = (max(length, 1) for length in case.extent)
         pitch, slice_pitch = case.pitches(side)

@@ -3,15 +3,16 @@
 import ctypes
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import memkind
 from memkind._core.errors import UncapturableError
 from memkind._core.runtimes import loaded_libraries, loaded_runtimes
-from memkind._driver import Block, Kind, Memory, Pitched, open_driver
+from memkind._driver import Block, Kind, Memory, open_driver
 from memkind._driver.hip import Memcpy3DParms
-from memkind.fuzz.cases import HUGE_BYTES, Copy, Operand, Variant
+from memkind.fuzz.calls import CONTEXT, function_for, invocation, pitched
+from memkind.fuzz.cases import HUGE_BYTES, Case, Copy, Form, Variant
 from memkind.fuzz.oracle import Call, Classifier, CopyFunction
 from memkind.guard import rules
 from memkind.guard.launch import built_library
@@ -19,6 +20,7 @@ from memkind.guard.launch import built_library
 RAW_SUBJECTS = ("default", "explicit")
 DEFAULT_SUBJECTS = (*RAW_SUBJECTS, "memkind")
 COMPILED_SUBJECTS = ("header", "guard")
+DECLINED_CAPTURE = "copies that memkind declines to capture"
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,37 @@ class Subject:
     classify: Classifier | None = None
 
 
-def pitched(case: Copy, side: Operand, address: int) -> Pitched:
-    """One side of a raw 3D copy."""
-    pitch, slice_pitch = case.pitches(side)
-    x = case.position(side)
-    return Pitched(
-        address - x, pitch, slice_pitch // pitch, (x, 0, 0), pitch * (Variant.XSIZE in case.variants)
-    )
+def as_taken_by(subject: str, case: Case) -> Case | None:
+    """A subject that does not make HIP's own calls gets the same copy in the plain form."""
+    if not isinstance(case, Copy):
+        return case
+    if not case.plain:  # only memkind promises NumPy's result for views and overlap
+        return case if subject == "memkind" else None
+    if subject in RAW_SUBJECTS or (subject == "guard" and function_for(case) in rules.GUARDED_CALLS):
+        return case
+    return None if case.form.is_memset else replace(case, form=Form.PLAIN)
 
 
 def _raw_copy(call: Call, kind: Kind) -> None:
+    (_plain_copy if call.case.form is Form.PLAIN else _other_hip_call)(call, kind)
+
+
+def _other_hip_call(call: Call, kind: Kind) -> None:
+    driver, case = open_driver(), call.case
+    before_6 = driver.version < (6,)
+    made = invocation(case, kind, before_6)
+    if not hasattr(driver.lib, made.function):
+        raise NotImplementedError(f"{made.function}, which this runtime lacks")
+    variables = {"dst": call.dst_block.address, "src": call.src_block.address}
+    variables.update(stream=call.stream or 0, graph=call.graph)
+    if CONTEXT in made.arguments:
+        variables.update(context=driver.create("get_context"))
+    driver.check(made.function, made.make(driver.lib, variables, before_6))
+    if case.form.is_memset and call.stream is None:  # no memset promises to be done when it returns
+        driver.synchronize_stream(case.form.default_stream)
+
+
+def _plain_copy(call: Call, kind: Kind) -> None:
     driver, case = open_driver(), call.case
     if case.ndim == 1:
         status = driver.memcpy(call.dst, call.src, call.width, kind, call.stream)
@@ -77,7 +100,7 @@ def memkind_copy(call: Call) -> None:
     except UncapturableError:
         if call.case.flaw or _must_be_capturable(call.case):
             raise
-        raise NotImplementedError("copies that memkind declines to capture") from None
+        raise NotImplementedError(DECLINED_CAPTURE) from None
 
 
 def _memkind_geometry(call: Call) -> None:

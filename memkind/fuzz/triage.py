@@ -1,24 +1,29 @@
 """Turns one subject's failures into findings: confirms, shrinks and groups them."""
 
 import collections
-from dataclasses import dataclass, replace
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from memkind._core.runtimes.quirks import quirks_for
 from memkind._driver import Memory
+from memkind.fuzz.calls import function_for
 from memkind.fuzz.cases import Case, Copy
-from memkind.fuzz.causes import CUDA_QUIRKS, Rule, matching_rules, summarise, traits
+from memkind.fuzz.causes import listed_quirks, matching_rules
 from memkind.fuzz.oracle import Symptom
-from memkind.fuzz.report import Finding, Run
-from memkind.fuzz.reproducers import reproducers
+from memkind.fuzz.quirk_rules import Rule
+from memkind.fuzz.report import Finding, Run, rank
 from memkind.fuzz.runner import Outcome, Worker
 from memkind.fuzz.shrink import shrink, with_side
 from memkind.fuzz.subjects import RAW_SUBJECTS
+from memkind.fuzz.traits import summarise, traits
 
 # Effort is counted, not timed, so that a seed gives the same findings on every machine.
-_SHRINKING_EFFORT = 1200
+_LISTED_EFFORT = 1200  # for shrinking a fault that the quirk table already explains
+_UNLISTED_EFFORT = 24_000
 _REPETITION_EFFORT = 600  # what further crashes or hangs of one cause may cost before it is avoided
 _COSTS = {Symptom.CRASH: 300, Symptom.HANG: 600}  # any other attempt costs 1
 _CONFIRMATIONS = 3
+_RACE_CONFIRMATIONS = 50
 
 
 @dataclass(frozen=True)
@@ -30,36 +35,65 @@ class Signature:
     cause: str
 
 
+@dataclass
+class Experience:
+    """What a search has learnt of its causes. The raw subjects share theirs, since they fail alike."""
+
+    signatures: set[Signature] = field(default_factory=set)
+    fatal_costs: collections.Counter[str] = field(default_factory=collections.Counter)
+
+
 class _Investigation:
     """Experiments on one failure. `case` and `outcome` are the smallest so far."""
 
     def __init__(self, triage: "Triage", case: Case, symptom: Symptom, outcome: Outcome) -> None:
         self._triage = triage
-        self._symptom = symptom
-        self._effort = _SHRINKING_EFFORT
+        self.symptom = symptom
+        self._is_listed = bool(triage.known_rules(case, symptom))
+        self._effort = _LISTED_EFFORT if self._is_listed else _UNLISTED_EFFORT
+        self._is_steady = True
         self.case = case
         self.outcome = outcome
+        self.repeats = False
+        self.shrunk = False
 
-    def confirm(self) -> bool:
-        """Whether it also fails in a process that no earlier case can have damaged."""
-        is_listed = bool(self._triage.known_rules(self.case, self._symptom))
-        if self._symptom is Symptom.HANG and not is_listed:
-            return True  # rule_out_slowness has repeated it
-        if self._symptom is Symptom.EARLY_RETURN and is_listed:
-            return True  # on hardware it is a race, which the copy mostly wins
-        if not self._symptom.fatal:
+    def confirm(self, run: Run) -> None:
+        """Tries it in a process that no earlier case can have damaged."""
+        if self.symptom is Symptom.HANG and not self._is_listed:
+            self.repeats = True  # rule_out_other_causes has repeated it
+            return
+        if not self.symptom.fatal:
             self._triage.worker.restart()
-        return any(self._fails(self.case) for _ in range(_CONFIRMATIONS))
+        for attempt in range(_CONFIRMATIONS):
+            outcome = self._run(self.case)
+            # A wild write is wrong bytes in one process and a crash in the next. A slow start is neither.
+            if outcome.symptom and (outcome.symptom is self.symptom or outcome.symptom is not Symptom.HANG):
+                self.repeats, self._is_steady = True, attempt == 0 and outcome.symptom is self.symptom
+                self.symptom, self.outcome = outcome.symptom, outcome
+                return
+        if run.is_race(self.symptom):
+            self._confirm_race()
+
+    def _confirm_race(self) -> None:
+        """A call that returns early is mostly done in time, unless the GPU is busy and the copy is short."""
+        self._is_steady = False
+        for candidate in [self.case, _first_row(self.case)] * _RACE_CONFIRMATIONS:
+            with self._triage.busy_gpu(candidate):
+                self.repeats = self._adopt_if_it_fails(candidate)
+            if self.repeats:
+                return
 
     def shrink(self) -> None:
+        """If it fails only now and then, a simpler case may pass by luck."""
         shrink(self.case, self._adopt_if_it_fails)
+        self.shrunk = self._is_steady and self._effort > 0
 
     def in_other_memories(self, case: Copy, index: int, memories: list[Memory]) -> dict[Memory, Copy]:
         """What the destination (index 0) or the source (index 1) can be, and the case still fail."""
         side = case.operands[index]
-        if self._symptom.fatal:
+        if self.symptom.fatal:
             return {side.memory: case}
-        self._effort = _SHRINKING_EFFORT
+        self._effort = _LISTED_EFFORT
         variations = {memory: with_side(case, index, replace(side, memory=memory)) for memory in memories}
         return {memory: variation for memory, variation in variations.items() if self._fails(variation)}
 
@@ -72,42 +106,68 @@ class _Investigation:
         """The failure, provided that it is the same one and has not slipped into a known fault."""
         if self._effort <= 0 or self._suspects(candidate) - self._suspects(self.case):
             return None
-        outcome = self._triage.worker.run(candidate)
+        outcome = self._run(candidate)
+        return outcome if outcome.symptom is self.symptom else None
+
+    def _run(self, case: Case) -> Outcome:
+        outcome = self._triage.worker.run(case)
         self._effort -= _COSTS.get(outcome.symptom, 1) if outcome.symptom else 1
-        return outcome if outcome.symptom is self._symptom else None
+        return outcome
 
     def _suspects(self, case: Case) -> set[Rule]:
         """The known faults that could give this symptom, or cost a process."""
         return {
-            rule for symptom in (self._symptom, *_COSTS) for rule in self._triage.known_rules(case, symptom)
+            rule for symptom in (self.symptom, *_COSTS) for rule in self._triage.known_rules(case, symptom)
         }
 
 
 class Triage:
-    def __init__(self, worker: Worker, run: Run, signatures: set[Signature]) -> None:
+    def __init__(self, worker: Worker, workers: list[Worker], run: Run, experience: Experience) -> None:
         self.worker = worker
+        self._others = [other for other in workers if other is not worker]
         self._is_raw = worker.subject in RAW_SUBJECTS
         self._owner = "" if self._is_raw else f" in {worker.subject}"
         self._run = run
-        self._quirks = quirks_for(run.runtime.version) if run.runtime.platform == "hip" else CUDA_QUIRKS
-        self._signatures = signatures
-        self._fatal_costs: collections.Counter[str] = collections.Counter()
+        self._quirks = listed_quirks(run.runtime.platform, run.runtime.version)
+        self._signatures = experience.signatures
+        self._fatal_costs = experience.fatal_costs
+
+    @contextlib.contextmanager
+    def busy_gpu(self, case: Case) -> Iterator[None]:
+        """The other workers go through the case meanwhile, as in the search, but make no copy."""
+        for other in self._others:
+            other.submit(case, patient=True, idle=True)
+        yield
+        for other in self._others:
+            other.collect()
 
     def known_rules(self, case: Case, symptom: Symptom) -> list[Rule]:
         rules = matching_rules(case, self.worker.subject, symptom)
-        return [rule for rule in rules if rule.quirk in self._quirks]
+        return [rule for rule in rules if rule.row in self._quirks]
 
     def avoids(self, case: Case) -> bool:
         """Whether a case is likely to repeat a crash or hang, which would only waste the search's time."""
         spent = {cause for cause, cost in self._fatal_costs.items() if cost >= _REPETITION_EFFORT}
         return bool(spent) and any(spent.intersection(self._causes(case, symptom)) for symptom in _COSTS)
 
-    def rule_out_slowness(self, case: Case, outcome: Outcome) -> Outcome:
-        """A hang gets a second, longer chance, unless it is expected. A GPU's first use alone can be slow."""
-        if outcome.symptom is not Symptom.HANG:
+    def rule_out_other_causes(self, case: Case, outcome: Outcome) -> Outcome:
+        """A slow start is no hang, and a crash in the oracle's own calls is none of the subject's."""
+        symptom = outcome.symptom
+        if (
+            not symptom
+            or not symptom.fatal
+            or (self._causes if self._is_raw else self._recognise)(case, symptom)
+        ):
             return outcome
-        is_expected = (self._causes if self._is_raw else self._recognise)(case, Symptom.HANG)
-        return outcome if is_expected else self.worker.run(case, patient=True)
+        if symptom is Symptom.HANG:
+            outcome = self.worker.run(case, patient=True)
+        if self._is_raw or not outcome.symptom:
+            return outcome
+        control = self.worker.run(case, patient=True, idle=True)
+        self.worker.restart()
+        if control.symptom and control.symptom.fatal:
+            return Outcome(untested=f"cases that fail before any copy ({control.detail})", blocked=True)
+        return outcome
 
     def explain(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         """Count a failure towards its finding, which is made if it is the first of its cause."""
@@ -115,6 +175,8 @@ class Triage:
             finding.failures[self.worker.subject] += 1
         else:
             finding = self._investigate(case, symptom, outcome)
+        if self._is_raw and self._run.runtime.platform == "hip" and isinstance(case, Copy):
+            finding.calls[str(function_for(case))] += 1
         self._fatal_costs[finding.cause] += _COSTS.get(symptom, 0)
         return finding
 
@@ -128,21 +190,25 @@ class Triage:
         findings = filter(None, map(self._run.finding, self._causes(case, symptom)))
         finding = next((one for one in findings if self._is_raw or self.worker.subject in one.failures), None)
         rules = self.known_rules(case, symptom)
-        if finding and len(rules) == 1 and _shows_better(symptom, finding, rules[0]):
+        if (
+            finding
+            and len(rules) == 1
+            and finding.cause == rules[0].quirk.name
+            and _is_worse(symptom, finding)
+        ):
             return None
         return finding
 
     def _investigate(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         investigation = _Investigation(self, case, symptom, outcome)
-        repeats = True
         try:
-            repeats = investigation.confirm()
-            if repeats:
+            investigation.confirm(self._run)
+            if investigation.repeats:
                 investigation.shrink()
         finally:  # after Ctrl-C, the smallest case so far
-            finding = self._file(investigation, symptom, repeats)
+            finding = self._file(investigation)
             finding.failures[self.worker.subject] += 1
-        if repeats and finding.case is investigation.case:
+        if investigation.repeats and finding.case is investigation.case:
             self._survey_memories(investigation, finding)
         return finding
 
@@ -150,7 +216,10 @@ class Triage:
         """Lists the affected memories, whose failures then count towards this finding too."""
         if not isinstance(finding.case, Copy):
             return
-        for index, affected in enumerate((finding.destinations, finding.sources)):
+        sides = (
+            [finding.destinations] if finding.case.form.is_memset else [finding.destinations, finding.sources]
+        )
+        for index, affected in enumerate(sides):
             failing = investigation.in_other_memories(finding.case, index, self._run.runtime.memories)
             affected.extend(failing)
             if not finding.known:
@@ -158,26 +227,30 @@ class Triage:
                     Signature(finding.symptom, traits(case), finding.cause) for case in failing.values()
                 )
 
-    def _file(self, investigation: _Investigation, symptom: Symptom, repeats: bool) -> Finding:
+    def _file(self, investigation: _Investigation) -> Finding:
+        repeats, symptom = investigation.repeats, investigation.symptom
         case, outcome, subject = investigation.case, investigation.outcome, self.worker.subject
-        rule = next(iter(self.known_rules(case, symptom)), None) if repeats else None
+        lookalike = next(iter(self.known_rules(case, symptom)), None)
+        rule = lookalike if repeats else None
         if rule:
             cause, title = rule.quirk.name, rule.quirk.summary
         elif repeats:
             cause, title = self._name_new_cause(case, symptom)
         else:
             cause = f"{symptom.value}{self._owner} that a fresh process does not repeat"
+            if lookalike and self._run.is_race(symptom):  # a baseline may excuse it, but none beside it
+                cause += f" (resembles {lookalike.quirk.name})"
             title = _sentence(cause)
         workaround = rule.quirk.workaround if rule else None
         finding = Finding(
             cause, title, bool(rule), workaround, subject, case, symptom, outcome.detail, outcome.picture
         )
-        finding.reproducers = reproducers(finding, self._run.runtime)
+        finding.shrunk = investigation.shrunk
         earlier = self._run.finding(cause)
         if earlier is None:
             self._run.findings.append(finding)
-        elif rule and _shows_better(symptom, earlier, rule):
-            finding.failures = earlier.failures
+        elif rule and _is_worse(symptom, earlier):
+            finding.failures, finding.calls = earlier.failures, earlier.calls
             self._run.findings[self._run.findings.index(earlier)] = finding
         else:
             return earlier
@@ -193,11 +266,13 @@ class Triage:
         return cause, title
 
 
+def _first_row(case: Case) -> Case:
+    return replace(case, shape=(*[1] * (case.ndim - 1), case.shape[-1])) if isinstance(case, Copy) else case
+
+
 def _sentence(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _shows_better(symptom: Symptom, finding: Finding, rule: Rule) -> bool:
-    if finding.cause != rule.quirk.name:
-        return False
-    return rule.symptoms.index(symptom) < rule.symptoms.index(finding.symptom)
+def _is_worse(symptom: Symptom, finding: Finding) -> bool:
+    return rank(finding.cause, symptom) < finding.rank

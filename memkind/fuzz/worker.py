@@ -18,10 +18,11 @@ from typing import Any
 
 from memkind._core.errors import NoRuntimeError
 from memkind._core.runtimes.loader import find_runtime
-from memkind._driver import DriverError, open_driver
+from memkind._driver import DriverError, Memory, open_driver
 from memkind.emulator.errors import NOT_MODELLED_STATUS
+from memkind.fuzz.calls import every_call
 from memkind.fuzz.cases import case_from_json, to_json
-from memkind.fuzz.oracle import Failure, Symptom, check
+from memkind.fuzz.oracle import Call, Failure, Symptom, check
 from memkind.fuzz.subjects import Subject, load_subject
 
 Message = dict[str, Any]
@@ -29,7 +30,7 @@ Message = dict[str, Any]
 _START_SECONDS = 300  # the first start may have to compile the runtime's kernels
 _WAKE_SECONDS = 30
 _EXIT_SECONDS = 10
-_SPARES = 1  # once a child has been lost, the next one starts before it is needed
+_CHILDREN = 2  # once children are being lost, the next one starts before it is needed
 _LAST_WORDS_BYTES = 2000
 _STDOUT, _STDERR = 1, 2
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
@@ -42,16 +43,30 @@ def _failed(symptom: Symptom, detail: str, picture: str = "") -> Message:
 
 def _describe_runtime() -> Message:
     driver = open_driver()
+    calls = {function for *_, function in every_call()} if driver.platform == "hip" else ()
     return {
         "platform": driver.platform,
         "version": driver.version,
         "gpus": driver.device_count,
         "emulated": driver.emulated,
-        "unavailable": to_json(driver.unavailable),
+        "unavailable": to_json(driver.unsupported() | driver.harmful()),
+        "missing_calls": sorted(function for function in calls if not hasattr(driver.lib, function)),
     }
 
 
-def _run_case(subject: Subject, case: Message) -> Message:
+def _probe(memory: Memory, rounds: int) -> Message:
+    driver = open_driver()
+    reason = driver.unsupported().get(memory) or driver.probe(memory, rounds)
+    return {"untested": reason} if reason else {}
+
+
+def _decline(_: Call) -> None:
+    raise NotImplementedError
+
+
+def _run_case(subject: Subject, case: Message, unavailable: dict[str, str], idle: bool) -> Message:
+    open_driver().unavailable = {Memory(name): reason for name, reason in unavailable.items()}
+    subject = Subject(_decline) if idle else subject
     try:
         check(case_from_json(case), subject.copy, subject.classify)
     except Failure as failure:
@@ -60,7 +75,17 @@ def _run_case(subject: Subject, case: Message) -> Message:
         return {"untested": str(reason) or "cases that the subject does not implement"}
     except DriverError as error:
         return _failed(Symptom.CRASH, f"the runtime stopped working: {error}")
+    except Exception as error:  # the subject's own have been judged as refusals
+        return {"untested": f"the fuzzer failed with {type(error).__name__}: {error}", "blocked": True}
     return {}
+
+
+def _answer(subject: Subject, request: Message) -> Message:
+    if "gpu" in request:
+        return _wake_gpu(request["gpu"])
+    if "memory" in request:
+        return _probe(Memory(request["memory"]), request["rounds"])
+    return _run_case(subject, **request)
 
 
 def _wake_gpu(gpu: int) -> Message:
@@ -82,13 +107,26 @@ def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) ->
     try:
         runtime, subject = _describe_runtime(), load_subject(name)
     except Exception as error:
-        pipe.send({"error": f"{type(error).__name__}: {error}"})
+        _send(pipe, {"error": f"{type(error).__name__}: {error}"})
         return
-    pipe.send(runtime)
+    _send(pipe, runtime)
     with contextlib.suppress(EOFError):
         while True:
-            request = pipe.recv()
-            pipe.send(_wake_gpu(request) if isinstance(request, int) else _run_case(subject, request))
+            _send(pipe, _answer(subject, pipe.recv()))
+
+
+def _send(pipe: Connection, reply: Message) -> None:
+    pipe.send_bytes(json.dumps(reply).encode())
+
+
+def _is_outcome(reply: object) -> bool:
+    """After a wild write, a child may answer with anything."""
+    match reply:
+        case {"symptom": str(symptom), "detail": str(), "picture": str(), **rest}:
+            return not rest and any(symptom == known.value for known in Symptom)
+        case {"untested": str(), **rest}:
+            return rest in ({}, {"blocked": True})
+    return reply == {}
 
 
 class _Child:
@@ -111,15 +149,15 @@ class _Child:
             self._greeting = reply if self.usable else {"error": reply.get("detail") or reply["untested"]}
         return self._greeting
 
-    def run(self, case: Message, timeout: float) -> Message:
+    def run(self, timeout: float, **request: Any) -> Message:
         if "error" in self.greeting():
             return self.greeting()
         os.ftruncate(self._log, 0)
-        for gpu in _gpus_of(case) - self._awake:
+        for gpu in _gpus_of(request["case"]) - self._awake if "case" in request else ():
             self._awake.add(gpu)
-            if failure := self._ask(gpu, _WAKE_SECONDS):
+            if failure := self._ask({"gpu": gpu}, _WAKE_SECONDS):
                 return failure
-        reply = self._ask(case, timeout)
+        reply = self._ask(request, timeout)
         self.usable &= reply.get("symptom") != Symptom.CRASH.value
         return reply
 
@@ -129,15 +167,19 @@ class _Child:
         self._pipe.close()
         os.close(self._log)
 
-    def _ask(self, request: Message | int, timeout: float) -> Message:
+    def _ask(self, request: Message, timeout: float) -> Message:
         with contextlib.suppress(ConnectionError):  # its death is reported in place of a reply
             self._pipe.send(request)
-        return self._receive(timeout)
+        with contextlib.suppress(ValueError):
+            if _is_outcome(reply := self._receive(timeout)):
+                return reply
+        self.usable = False
+        return _failed(Symptom.CRASH, "the process was damaged, and its answer was garbled")
 
     def _receive(self, timeout: float) -> Message:
         with contextlib.suppress(EOFError, ConnectionError):
             if self._pipe.poll(timeout):
-                reply: Message = self._pipe.recv()
+                reply: Message = json.loads(self._pipe.recv_bytes())
                 return reply
             self.usable = False
             return _failed(Symptom.HANG, "the case did not end")
@@ -150,7 +192,7 @@ class _Child:
         lines = os.pread(self._log, _LAST_WORDS_BYTES, start).decode(errors="replace").strip().splitlines()
         last_words = lines[-1] if lines else ""
         if status == NOT_MODELLED_STATUS and "MEMKIND_EMULATED_RELEASE" in os.environ:
-            return {"untested": last_words}
+            return {"untested": last_words, "blocked": True}
         ending = signal.strsignal(-status) if status < 0 else f"Exit status {status}"
         return _failed(Symptom.CRASH, f"{ending}: {last_words}".removesuffix(": "))
 
@@ -161,14 +203,15 @@ def main(name: str) -> None:
     sys.path.insert(0, os.getcwd())  # for the user's module; memkind itself is already imported
     with contextlib.suppress(NoRuntimeError):  # the child meets it again, and reports it
         find_runtime()
-    children = [_Child(name)]
+    children, replaced = [_Child(name)], 0
     try:
         print(json.dumps(children[0].greeting()), flush=True)
         for request in map(json.loads, sys.stdin):
             print(json.dumps(children[0].run(**request) if request else {}), flush=True)
             if not (request and children[0].usable):
                 children.pop(0).stop()
-                while len(children) <= _SPARES:
+                replaced += 1
+                while len(children) < min(replaced, _CHILDREN):
                     children.append(_Child(name))
     finally:
         for child in children:

@@ -99,6 +99,12 @@ def crashes_once(call):
     memkind_copy(call)
 
 
+def crashes_and_then_refuses(call):
+    if _count_call() == 1:
+        os.abort()
+    raise ValueError("never")
+
+
 def starts_slowly(call):
     if _count_call() == 1:
         time.sleep(60)
@@ -107,6 +113,11 @@ def starts_slowly(call):
 
 def returns_early_once(call):
     memkind_copy(replace(call, stream=0) if _count_call() == 1 else call)
+
+
+def races(call):
+    """After its first call, only one row returns early, as on a GPU."""
+    memkind_copy(replace(call, stream=0) if _count_call() == 1 or call.height == 1 else call)
 
 
 def needs_what_is_not_modelled(call):

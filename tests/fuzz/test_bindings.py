@@ -1,11 +1,10 @@
 """hip-python and CuPy as subjects, with the real packages."""
 
-import json
-
+import fuzz_reports
 import packages
 
 from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence
-from memkind.fuzz.cases import Action, Step, to_json
+from memkind.fuzz.cases import Action, Step
 
 
 def copy(shape, strides, mode=Mode.BLOCKING):
@@ -17,9 +16,7 @@ def query(memory):
 
 
 def replay(fuzz, folder, cases, **options):
-    findings = [{"cause": name, "case": to_json(case)} for name, case in cases.items()]
-    (folder / "cases.json").write_text(json.dumps({"format": 1, "runs": [{"findings": findings}]}))
-    return fuzz("--replay", folder / "cases.json", **options)
+    return fuzz("--replay", fuzz_reports.write(folder, fuzz_reports.run(cases)), **options)
 
 
 def test_hip_python_has_the_offset_bug(fuzz, tmp_path):

@@ -3,16 +3,15 @@
 import json
 import signal
 import time
-from pathlib import Path
 
 import emulated
+import fuzz_reports
 import pytest
 
 import docs
 from memkind.cli import main
 
 RELEASE = "6.3.3"
-STORED = Path(__file__).with_name("report-format-1.json")  # every later release must read it as it is
 
 
 @pytest.mark.parametrize(
@@ -24,6 +23,7 @@ STORED = Path(__file__).with_name("report-format-1.json")  # every later release
         (["--cases=1", "--seconds=1"], "not allowed with"),
         (["--subject=fast"], "'fast' is unknown; give default"),
         (["--subject=default", "--fail-on=memkind"], "could never fail"),
+        (["--baseline=a", "--replay=b"], "leave out --replay"),
         (["--json=no/such/folder.json"], "cannot be written"),
     ],
 )
@@ -32,25 +32,6 @@ def test_bad_arguments(capsys, arguments, message):
         main(["fuzz", *arguments])
     assert stop.value.code == 2
     assert message in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (None, "cannot be read"),
-        ("[", "is not a report"),
-        ("[]", "is not a report"),
-        ('{"format": 99}', "upgrade memkind"),
-        ('{"format": 1, "runs": [{"findings": [{"cause": "x", "case": {"shape": 1}}]}]}', "is not a report"),
-    ],
-)
-def test_bad_reports(tmp_path, capsys, content, message):
-    path = tmp_path / "report.json"
-    if content:
-        path.write_text(content)
-    assert main(["fuzz", f"--replay={path}", f"--json={path}"]) == 2
-    assert message in capsys.readouterr().err
-    assert (path.read_text() if path.exists() else None) == content
 
 
 @pytest.mark.parametrize(
@@ -80,7 +61,9 @@ def test_an_unusable_subject(fuzz, subject, message):
 
 @pytest.mark.parametrize(("policy", "status"), [("any", 1), ("new", 0)])
 def test_replay_of_a_stored_report(fuzz, policy, status):
-    result = fuzz("--replay", STORED, f"--fail-on={policy}", emulate=[RELEASE], subjects=["default"])
+    result = fuzz(
+        "--replay", fuzz_reports.STORED[1], f"--fail-on={policy}", emulate=[RELEASE], subjects=["default"]
+    )
     assert result.run()["replayed"] == {
         "DEFAULT_KIND_OFFSET": "passed",
         "OLD_TYPE_NUMBERS": "passed",

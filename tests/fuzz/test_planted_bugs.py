@@ -1,13 +1,16 @@
 """Each kind of bug, planted in a user's function, is caught, shrunk and reported."""
 
-import json
+from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import emulated
+import fuzz_reports
 import pytest
 
 from memkind.fuzz import Copy, Memory, Mode, Operand, case_from_json
-from memkind.fuzz.cases import to_json
+from memkind.fuzz.runner import Target
+from memkind.fuzz.search import open_search
 
 RELEASE = "6.3.3"
 CASES = 250
@@ -22,7 +25,6 @@ SYMPTOMS = {
     "crashes_in_3d": {"crash"},
     "hangs_on_managed_memory": {"hang"},
     "wears_out": {"crash"},
-    "needs_what_is_not_modelled": set(),
     "right": set(),
 }
 
@@ -52,7 +54,8 @@ def test_the_run_outlives_its_findings(result):
 def test_many_failures_make_one_smallest_case(result):
     finding = only_finding(result, "drops_the_last_row")
     assert finding["failures"]["planted:drops_the_last_row"] > 5
-    assert not finding["known"]
+    assert (finding["known"], finding["shrunk"]) == (False, True)
+    assert finding["cause"] == "wrong bytes in planted:drops_the_last_row: several axes"
     case = case_from_json(finding["case"])
     assert (case.shape, case.dst.nbytes, case.src.nbytes) == ((3, 1), 3, 3)
     assert finding["picture"].split("\n") == [
@@ -75,40 +78,61 @@ def test_a_failure_that_needs_a_history_is_not_dropped(result):
 
 
 @pytest.mark.parametrize(
-    ("name", "memory", "cause"),
-    [
-        (
-            "crashes_once",
-            Memory.REGISTERED,
-            "crash in planted:crashes_once that a fresh process does not repeat",
-        ),
-        ("returns_early_once", Memory.DEVICE, "DEVICE_COPY_RETURNS_EARLY"),
-    ],
+    ("name", "memory", "symptom"),
+    [("crashes_once", Memory.REGISTERED, "crash"), ("returns_early_once", Memory.DEVICE, "early return")],
 )
-def test_only_an_early_return_is_known_without_repeating(fuzz, tmp_path, name, memory, cause):
+def test_what_does_not_repeat_is_not_known(fuzz, tmp_path, name, memory, symptom):
     """On 6.0.2, each case has the traits of a listed quirk."""
     side = Operand(memory, 64, 0, (1,))
-    assert causes_of(fuzz, tmp_path, name, Copy(side, side, (8,))) == [cause]
+    (finding,) = findings_of(fuzz, tmp_path, name, Copy(side, side, (8,)))
+    assert finding["cause"] == f"{symptom} in planted:{name} that a fresh process does not repeat"
+    assert (finding["known"], finding["shrunk"]) == (False, False)
+
+
+def examined(tmp_path, monkeypatch, name, case, on_hardware):
+    emulated.require("6.0.2")
+    monkeypatch.chdir(Path(__file__).parent)
+    monkeypatch.setenv("PLANTED_SIGNS", str(tmp_path / "signs"))
+    with open_search(Target.emulated("6.0.2"), [f"planted:{name}", "memkind"], 20) as search:
+        search.run.runtime = replace(search.run.runtime, emulated=not on_hardware)
+        search.examine(case)
+    (finding,) = search.run.findings
+    return finding
+
+
+@pytest.mark.parametrize("on_hardware", [False, True])
+def test_a_race_on_hardware_is_confirmed_by_its_first_row(tmp_path, monkeypatch, on_hardware):
+    side = Operand(Memory.DEVICE, 64, 0, (8, 1))
+    finding = examined(tmp_path, monkeypatch, "races", Copy(side, side, (2, 4)), on_hardware)
+    assert (finding.known, finding.shrunk, list(finding.failures)) == (on_hardware, False, ["planted:races"])
+
+
+def test_a_race_that_does_not_repeat_names_the_listed_one_that_it_resembles(tmp_path, monkeypatch):
+    side = Operand(Memory.DEVICE, 64, 0, (1,))
+    finding = examined(tmp_path, monkeypatch, "returns_early_once", Copy(side, side, (8,)), on_hardware=True)
+    assert finding.cause.endswith("does not repeat (resembles DEVICE_COPY_RETURNS_EARLY)")
+    assert not finding.known
+
+
+def test_a_failure_that_repeats_in_another_way_repeats(fuzz, tmp_path):
+    side = Operand(Memory.PAGEABLE, 64, 0, (1,))
+    (finding,) = findings_of(fuzz, tmp_path, "crashes_and_then_refuses", Copy(side, side, (8,)))
+    assert finding["cause"] == "false refusal in planted:crashes_and_then_refuses: the plainest copy"
 
 
 def test_a_slow_start_is_no_hang_even_where_a_quirk_lists_one(fuzz, tmp_path):
     side = Operand(Memory.DEVICE, 64, 0, (1,))
-    assert causes_of(fuzz, tmp_path, "starts_slowly", Copy(side, side, (0,), Mode.CAPTURE)) == []
+    assert findings_of(fuzz, tmp_path, "starts_slowly", Copy(side, side, (0,), Mode.CAPTURE)) == []
 
 
-def causes_of(fuzz, tmp_path, name, case):
-    findings = [{"cause": "any", "case": to_json(case)}]
-    (tmp_path / "old.json").write_text(json.dumps({"format": 1, "runs": [{"findings": findings}]}))
+def findings_of(fuzz, tmp_path, name, case):
+    path = fuzz_reports.write(tmp_path, fuzz_reports.run({"any": case}))
     options = {
         "emulate": ["6.0.2"],
         "subjects": [f"planted:{name}"],
         "env": {"PLANTED_SIGNS": tmp_path / "signs"},
     }
-    return list(fuzz("--replay", tmp_path / "old.json", **options).findings())
-
-
-def test_an_unmodelled_call_is_not_tested(result):
-    assert any("hsa_system_get_info" in reason for reason in result.run()["not_tested"])
+    return list(fuzz("--replay", path, **options).findings().values())
 
 
 def test_the_reproducer_of_a_users_function_fails(result, request):

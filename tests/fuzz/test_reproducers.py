@@ -1,13 +1,14 @@
 """Reproducers need no memkind, fail on a faulty release and pass on a good one."""
 
 import subprocess
+from dataclasses import replace
 
 import emulated
 import pytest
 
 from memkind.emulator import prepare
 from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence, Symptom
-from memkind.fuzz.cases import PIECED_MEMORIES, Action, Step, Variant
+from memkind.fuzz.cases import PIECED_MEMORIES, Action, Form, Step, Variant, in_form
 from memkind.fuzz.report import Finding
 from memkind.fuzz.reproducers import reproducers
 from memkind.fuzz.runner import Runtime
@@ -42,6 +43,18 @@ FAULTS = {
         Symptom.WRONG_BYTES, "explicit", "6.4.3", "6.3.3",
     ),
     "early return": (Copy(DEVICE, DEVICE, (2, 4)), Symptom.EARLY_RETURN, "explicit", "6.0.2", "5.2.3"),
+    "driver-style": (
+        Copy(Operand(Memory.PINNED, 16, 0, (8, 1)), DEVICE, (2, 4), form=Form.DRIVER),
+        Symptom.FALSE_REFUSAL, "explicit", "6.1.0", "5.7.1",
+    ),
+    "memset node": (
+        in_form(Copy(DEVICE, DEVICE, (2, 4), Mode.CAPTURE), Form.MEMSET_NODE),
+        Symptom.WRONG_BYTES, "explicit", "5.2.3", "7.2.4",
+    ),
+    "null in a node": (
+        Copy(replace(BOX, null=True), BOX, (1, 1, 1), Mode.CAPTURE, form=Form.DRIVER_NODE),
+        Symptom.MISSED_REFUSAL, "default", "7.2.4", "6.3.3",
+    ),
     "misclassification": (
         Sequence((Step(Action.ALLOCATE, 0, Memory.MANAGED), Step(Action.CLASSIFY, 0))),
         Symptom.MISCLASSIFICATION, "default", "5.2.3", "6.0.2",
@@ -77,6 +90,45 @@ def test_tells_the_releases_apart(tmp_path, name, language):
     failed, passed = run(faulty), run(good)
     assert (failed.returncode, failed.stdout[:6]) == (1, "FAULT:"), failed.stderr
     assert (passed.returncode, passed.stdout) == (0, "right\n"), passed.stderr
+
+
+@pytest.mark.parametrize("language", ["cpp", "py"])
+def test_names_the_call_and_its_error(tmp_path, language):
+    *finding, faulty, _ = FAULTS["position"]
+    output = build(tmp_path, language, *finding)(faulty).stdout
+    assert output.startswith("FAULT: hipMemcpy3D")
+    assert output.endswith(" gave hipErrorInvalidValue\n")
+
+
+def test_a_copy_that_ignores_its_stream_shows(tmp_path):
+    case = Copy(BOX, BOX, (1, 1, 1), Mode.STREAM, form=Form.PEER)
+    assert build(tmp_path, "py", case, Symptom.EARLY_RETURN, "explicit")("7.2.4").returncode == 1
+
+
+def files(cause, title, version):
+    case = Copy(Operand(Memory.PINNED, 3, 1, (1, 1)), Operand(Memory.PAGEABLE, 1, 0, (1, 1)), (1, 1))
+    finding = Finding(cause, title, True, None, "default", case, Symptom.WRONG_BYTES, "```\n# detail", "")
+    return reproducers(finding, Runtime("hip", version, 2, True, {}))
+
+
+def test_a_one_byte_copy_takes_under_fifty_lines():
+    assert max(text.count("\n") for text in files("cause", "Title", (6, 0, 2)).values()) < 50
+
+
+@pytest.mark.parametrize(
+    ("version", "fix"), [((6, 0, 2), "ROCm/clr@d3bfb55d7."), ((7, 2, 4), "none is known.")]
+)
+def test_the_bug_report(version, fix):
+    lines = files("DEFAULT_KIND_OFFSET", "<b>[a](b)\n#", version)["md"].splitlines()
+    assert lines[0] == r"# \<b\>\[a\](b) \#"
+    assert {"    ```", "    # detail"} < set(lines)
+    starts = (
+        "**Version:** HIP {}.{}.{}".format(*version),
+        "**Expected:**",
+        "**Got:**",
+        f"**Upstream fix:** {fix}",
+    )
+    assert all(any(line.startswith(start) for line in lines) for start in starts)
 
 
 def every_memory():

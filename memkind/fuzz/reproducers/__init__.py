@@ -1,18 +1,23 @@
-"""Programs that show a finding."""
+"""Programs that show a finding, and a report to file with them."""
 
 import json
 import textwrap
 
+from memkind._text import printable
 from memkind.fuzz.cases import to_json
 from memkind.fuzz.report import Finding
+from memkind.fuzz.reproducers.bug_report import bug_report
 from memkind.fuzz.reproducers.languages import CPP, PYTHON
 from memkind.fuzz.reproducers.program import statements
 from memkind.fuzz.runner import Runtime
 from memkind.fuzz.subjects import RAW_SUBJECTS
 
-_COMMENT_WIDTH = 100
+_COMMENT_WIDTH = 110
 
+# Python would obey an encoding that a finding's text named in the first two lines.
 _THROUGH_THE_ORACLE = """\
+# Run: {command} this.py
+# It exits with 0 only if the fault is absent.
 {heading}
 
 import json
@@ -27,20 +32,22 @@ check(case, subject.copy, subject.classify)
 
 
 def reproducers(finding: Finding, runtime: Runtime) -> dict[str, str]:
-    """Source code by file suffix. That for a raw HIP call needs neither memkind nor ROCm's headers."""
-    seen = f"Seen on {runtime}: {finding.symptom.value} ({finding.detail})."
-    heading = [
-        *textwrap.wrap(f"{finding.title}.", _COMMENT_WIDTH),
-        *textwrap.wrap(seen, _COMMENT_WIDTH),
-        *str(finding.case).splitlines(),
-        "The exit status is 0 only if the fault is absent.",
-    ]
-    if finding.subject == "guard":
-        heading.append("Run it with `memkind guard`, or `memkind emulate --guard`.")
+    """Text by file suffix. A program for a raw HIP call needs neither memkind nor ROCm's headers."""
+    programs = _programs(finding, runtime)
+    return {**programs, "md": bug_report(finding, runtime, list(programs))}
+
+
+def _programs(finding: Finding, runtime: Runtime) -> dict[str, str]:
+    heading = textwrap.wrap(printable(f"{finding.title}. Seen on {runtime}."), _COMMENT_WIDTH)
     if runtime.platform == "hip" and finding.subject in RAW_SUBJECTS:
-        body = statements(finding.case, finding.symptom, explicit=finding.subject == "explicit")
+        body = statements(
+            finding.case, finding.symptom, finding.subject == "explicit", runtime.version < (6,)
+        )
         return {language.suffix: language.source(heading, body) for language in (CPP, PYTHON)}
-    case = json.dumps(to_json(finding.case))
-    return {
-        "py": _THROUGH_THE_ORACLE.format(heading=PYTHON.comments(heading), subject=finding.subject, case=case)
-    }
+    source = _THROUGH_THE_ORACLE.format(
+        command="memkind guard python" if finding.subject == "guard" else "python",
+        heading=PYTHON.comments([*heading, *str(finding.case).splitlines()]),
+        subject=finding.subject,
+        case=json.dumps(to_json(finding.case)),
+    )
+    return {"py": source}

@@ -1,224 +1,305 @@
-"""A case as statements that read the same in C++ and Python. The templates define what they call."""
+"""A case as statements that mean the same in C++ and Python. The templates define the helpers."""
 
+import itertools
 from dataclasses import dataclass
 
 from memkind._driver import Kind, Memory
 from memkind._driver.memory import registered_parts
-from memkind.fuzz.cases import Action, Case, Copy, Mode, Operand, Sequence
-from memkind.fuzz.mirror import MARK, windows
+from memkind.fuzz.arguments import NULL, Argument, Constant, Int, Invocation, Result, Structure, Variable
+from memkind.fuzz.calls import CONTEXT, GRAPH, STREAM, invocation, kind_constant
+from memkind.fuzz.cases import Action, Case, Copy, Mode, Operand, Sequence, Step
+from memkind.fuzz.mirror import MEMSET_VALUE, windows
 from memkind.fuzz.oracle import EARLIER_VALUE, Symptom
-from memkind.fuzz.subjects import pitched
 
-_FREE = {
-    Memory.PINNED: "check(hipHostFree({name}))",
-    Memory.MANAGED: "check(hipFree({name}))",
-    Memory.DEVICE: "check(hipFree({name}))",
-    Memory.PITCHED: "check(hipFree({name}))",
-    Memory.POOL: "free_pool({name})",
-    Memory.VMM: "free_vmm({name}, {nbytes}, {device})",
-}
+_UNTOUCHED = 255
+_PITCHED_ROW = 512
+_PORTABLE_AND_MAPPED = Constant("portableAndMapped", 3)
+_NON_BLOCKING = Constant("hipStreamNonBlocking", 1)
+_ATTACH_GLOBAL = Constant("hipMemAttachGlobal", 1)
+_CAPTURE_GLOBAL = Constant("hipStreamCaptureModeGlobal", 0)
+_PER_THREAD_STREAM = Variable("hipStreamPerThread")
+_UPLOAD, _DOWNLOAD = kind_constant(Kind.HOST_TO_DEVICE), kind_constant(Kind.DEVICE_TO_HOST)
 
 
 @dataclass(frozen=True)
-class Statement:
-    """An expression, perhaps assigned to a new variable; or else a note that starts a paragraph."""
-
-    code: str = ""
-    variable: str = ""
-    note: str = ""
+class Expression:
+    code: str
+    variable: str = ""  # which it is assigned to
 
 
-def statements(case: Case, symptom: Symptom, explicit: bool) -> list[Statement]:
-    program = _Program(symptom, explicit)
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A call of HIP's, which must succeed if it is valid and must fail if not."""
+
+    call: Invocation
+    is_valid: bool = True
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: str
+    count: int
+    body: list["Statement"]
+
+
+Statement = Expression | Note | Checked | Loop
+
+
+def statements(case: Case, symptom: Symptom, explicit: bool, before_6: bool) -> list[Statement]:
+    program = _Program(symptom, explicit, before_6)
     if isinstance(case, Sequence):
         program.sequence(case)
-    else:
+        return program.statements
+    if not case.dst.null:
         program.allocate("dst", case.dst)
+    if not case.form.is_memset and not case.src.null:
         program.allocate("src", case.src)
-        program.copy(case, "dst", "src", "")
+    program.copy(case, "dst", "src")
     return program.statements
 
 
-def _at(name: str, offset: int) -> str:
-    return f"{name} + {offset}" if offset else name
-
-
-def _contents(name: str, side: Operand) -> str:
-    """The variable through which an operand is filled and read."""
-    return f"{name}_host" if side.memory is Memory.REGISTERED_ALIAS else name
+def _on_host(name: str, side: Operand) -> str:
+    """The variable through which the CPU fills and reads an operand."""
+    return f"{name}_host" if side.memory is Memory.REGISTERED_ALIAS or side.memory.on_device else name
 
 
 class _Program:
-    def __init__(self, symptom: Symptom, explicit: bool) -> None:
+    def __init__(self, symptom: Symptom, explicit: bool, before_6: bool) -> None:
         self.statements: list[Statement] = []
-        self._symptom = symptom
+        self._is_race = symptom is Symptom.EARLY_RETURN
         self._explicit = explicit
+        self._before_6 = before_6
         self._device = 0
+        self._slots: dict[int, Operand] = {}
 
     def _do(self, code: str, variable: str = "") -> None:
-        self.statements.append(Statement(code, variable))
+        self.statements.append(Expression(code, variable))
 
-    def _note(self, note: str) -> None:
-        self.statements.append(Statement(note=note))
+    def _hip(self, function: str, *arguments: Argument) -> None:
+        self.statements.append(Checked(Invocation(function, arguments)))
 
     def _use(self, device: int) -> None:
         if device != self._device:
-            self._do(f"check(hipSetDevice({device}))")
+            self._hip("hipSetDevice", Int(device))
         self._device = device
+
+    def _new_stream(self, name: str) -> Variable:
+        self._hip("hipStreamCreateWithFlags", Result(name), _NON_BLOCKING)
+        return Variable(name)
 
     def allocate(self, name: str, side: Operand) -> None:
         self._use(side.device)
-        parts = registered_parts(side.memory, side.nbytes)
-        if not parts:
-            owner = f", {side.device}" if side.memory in (Memory.VMM, Memory.VMM_CHUNKS) else ""
-            self._do(f"allocate_{side.memory.value}({side.nbytes}{owner})", name)
-            return
-        host = _contents(name, side)
-        self._do(f"allocate_pageable({side.nbytes})", host)
-        for part in parts:
-            self._register(_at(host, part.start), len(part))
-        if side.memory is Memory.REGISTERED_ALIAS:
-            self._do(f"device_alias({host})", name)
-
-    def _register(self, address: str, nbytes: int) -> None:
-        self._do(f"check(hipHostRegister({address}, {nbytes}, PORTABLE_AND_MAPPED))")
+        block, nbytes = Result(name), side.nbytes
+        match side.memory:
+            case Memory.PINNED:
+                self._hip("hipHostMalloc", block, nbytes, _PORTABLE_AND_MAPPED)
+            case Memory.MANAGED:
+                self._hip("hipMallocManaged", block, nbytes, _ATTACH_GLOBAL)
+            case Memory.DEVICE:
+                self._hip("hipMalloc", block, nbytes)
+            case Memory.PITCHED:
+                rows = -(-nbytes // _PITCHED_ROW)
+                self._hip("hipMallocPitch", block, Result("pitch", is_number=True), _PITCHED_ROW, rows)
+            case Memory.POOL:
+                self._hip("hipMallocAsync", block, nbytes, stream := self._new_stream("pool_stream"))
+                self._hip("hipStreamSynchronize", stream)
+            case Memory.VMM | Memory.VMM_CHUNKS:
+                self._do(f"allocate_{side.memory.value}({nbytes}, {side.device})", name)
+            case _:
+                self._do(f"pageable({nbytes})", host := _on_host(name, side))
+                for part in registered_parts(side.memory, nbytes):
+                    self._hip("hipHostRegister", Variable(host, part.start), len(part), _PORTABLE_AND_MAPPED)
+                if side.memory is Memory.REGISTERED_ALIAS:
+                    self._hip("hipHostGetDevicePointer", block, Variable(host), Int(0))
 
     def _free(self, name: str, side: Operand) -> None:
         self._use(side.device)
-        if registered_parts(side.memory, side.nbytes):
-            self._do(f"check(hipHostUnregister({_contents(name, side)}))")
-        call = _FREE.get(side.memory, "free_pageable({name}, {nbytes})")
-        self._do(call.format(name=_contents(name, side), nbytes=side.nbytes, device=side.device))
+        match side.memory:
+            case Memory.PINNED:
+                self._hip("hipHostFree", Variable(name))
+            case Memory.MANAGED | Memory.DEVICE | Memory.PITCHED:
+                self._hip("hipFree", Variable(name))
+            case Memory.POOL:
+                self._hip("hipFreeAsync", Variable(name), stream := self._new_stream("pool_stream"))
+                self._hip("hipStreamSynchronize", stream)
+            case Memory.VMM:
+                self._do(f"free_vmm({name}, {side.nbytes}, {side.device})")
+            case _:
+                if side.memory is not Memory.PAGEABLE:
+                    self._hip("hipHostUnregister", Variable(_on_host(name, side)))
+                self._do(f"munmap({_on_host(name, side)}, {side.nbytes})")
 
     def sequence(self, case: Sequence) -> None:
-        slots: dict[int, tuple[str, Operand]] = {}
-        for number, (step, item) in enumerate(case.resolved()):
-            if isinstance(item, Copy):
-                self.copy(item, slots[step.slot][0], slots[step.source][0], str(number))
-                continue
-            if step.action in (Action.ALLOCATE, Action.FREE) and step.slot in slots:
-                self._free(*slots.pop(step.slot))
-            name = slots[step.slot][0] if step.slot in slots else f"block{number}"
-            if step.action is not Action.FREE:
-                slots[step.slot] = name, item
-            if step.action is Action.ALLOCATE:
-                self.allocate(name, item)
-            elif step.action is Action.REGISTER:
-                self._use(item.device)
-                self._register(name, item.nbytes)
-            elif step.action is Action.UNREGISTER:
-                self._do(f"check(hipHostUnregister({name}))")
-            elif step.action is Action.CLASSIFY:
-                self._do(f'expect_type({_at(name, step.offset)}, "{item.memory.type_name}", {item.device})')
+        for (step, item), repeats in itertools.groupby(case.resolved()):
+            self._step(step, item)
+            if more := len(list(repeats)) - 1:
+                device, outer, self.statements = self._device, self.statements, []
+                self._step(step, item)
+                self._use(device)
+                self.statements = [*outer, Loop("turn", more, self.statements)]
 
-    def copy(self, case: Copy, dst: str, src: str, tag: str) -> None:
-        """`tag` keeps the variables of several copies apart."""
-        self._fill(case, case.src, src, 0)
-        self._fill(case, case.dst, dst, MARK)
-        expected = f"expected{tag}"
-        self._model(case, expected)
-        self._note("The copy.")
+    def _step(self, step: Step, item: Operand | Copy) -> None:
+        name = f"block{step.slot}"
+        if isinstance(item, Copy):
+            self.copy(item, name, f"block{step.source}")
+            return
+        if step.action in (Action.ALLOCATE, Action.FREE) and step.slot in self._slots:
+            self._free(name, self._slots.pop(step.slot))
+        if step.action is not Action.FREE:
+            self._slots[step.slot] = item
+        if step.action is Action.ALLOCATE:
+            self.allocate(name, item)
+        elif step.action is Action.REGISTER:
+            self._use(item.device)
+            self._hip("hipHostRegister", Variable(name), item.nbytes, _PORTABLE_AND_MAPPED)
+        elif step.action is Action.UNREGISTER:
+            self._hip("hipHostUnregister", Variable(name))
+        elif step.action is Action.CLASSIFY:
+            self._do(f'expect_type({Variable(name, step.offset)}, "{item.memory.type_name}", {item.device})')
+
+    def copy(self, case: Copy, dst: str, src: str) -> None:
+        kind = case.kind if self._explicit else Kind.DEFAULT
+        call = invocation(case, kind, self._before_6, Variable(dst), Variable(src))
+        if any(isinstance(one, Structure) and one.name == "HIP_MEMCPY3D" for one in call.arguments):
+            self._do(f"require_layout_before_6({int(self._before_6)})")
+        if not case.form.is_memset:
+            self._fill(case, case.src, src, is_source=True)
+        if case.mode is not Mode.CAPTURE:
+            self._fill(case, case.dst, dst, is_source=False)
+        if self._is_race and case.dst.memory.on_device:  # to read the result without waiting for the copy
+            self._use(case.dst.device)
+            self._new_stream("reader")
         self._use(case.device)
-        stream = "NULL" if case.mode is Mode.BLOCKING else f"stream{tag}"
-        if case.mode is not Mode.BLOCKING:
-            self._do("new_stream()", stream)
         if case.mode is Mode.CAPTURE:
-            self._captured(case, dst, src, stream, f"graph{tag}")
+            self._through_graph(case, call, dst)
         else:
-            self._direct(case, dst, src, stream)
-        if case.mode is not Mode.BLOCKING:
-            self._do(f"check(hipStreamSynchronize({stream}))")
-        if self._symptom is not Symptom.EARLY_RETURN:
-            self._do("wait_for_every_gpu()")
-        self._compare(case, dst, expected)
+            self._directly(case, call, dst, src)
+        if case.mode is not Mode.CAPTURE or not case.flaw:
+            self._wait(case)
+            self._compare(case, dst)
 
-    def _fill(self, case: Copy, side: Operand, name: str, first: int) -> None:
+    def _fill(self, case: Copy, side: Operand, name: str, is_source: bool) -> None:
+        if side.null:
+            return
+        host = _on_host(name, side)
+        if side.memory.on_device:
+            self._use(side.device)
+            self._do(f"pageable({side.nbytes})", host)
         for window in windows(case, side):
-            arguments = f"{_contents(name, side)}, {window.start}, {window.stop}, {first}"
+            start, count = Variable(host, window.start), len(window)
             self._do(
-                f"fill_device({arguments}, {side.device})" if side.memory.on_device else f"fill({arguments})"
+                f"fill({start}, {window.start}, {count})"
+                if is_source
+                else f"memset({start}, {_UNTOUCHED}, {count})"
             )
+            if side.memory.on_device:
+                self._hip("hipMemcpy", Variable(name, window.start), start, count, _UPLOAD)
 
-    def _model(self, case: Copy, expected: str) -> None:
-        self._note("What the destination should hold afterwards.")
-        self._do(f"allocate_pageable({case.dst.nbytes})", expected)
-        for window in windows(case, case.dst):
-            self._do(f"fill({expected}, {window.start}, {window.stop}, {MARK})")
-        sides = (number for side in case.operands for number in (side.offset, *case.pitches(side)))
-        if case.moves_bytes:
-            self._do(f"reference_copy({expected}, {', '.join(map(str, (*sides, *case.extent)))})")
-        if case.has_earlier_work(case.src):
-            self._do(f"memset({_at(expected, case.dst.offset)}, {EARLIER_VALUE}, 1)")
+    def _under_test(self, case: Copy, call: Invocation) -> None:
+        refusal = f", which has {case.flaw.value} and must fail" if case.flaw else ""
+        self.statements += [Note(f"The call under test{refusal}:"), Checked(call, is_valid=not case.flaw)]
 
-    def _direct(self, case: Copy, dst: str, src: str, stream: str) -> None:
-        pending = [
-            _at(name, side.offset)
-            for name, side in ((dst, case.dst), (src, case.src))
-            if case.has_earlier_work(side)
-        ]
-        if pending or self._symptom is Symptom.EARLY_RETURN:
+    def _stream_of(self, case: Copy) -> Variable:
+        if case.mode is not Mode.BLOCKING:
+            return STREAM
+        return _PER_THREAD_STREAM if case.form.default_stream else NULL
+
+    def _directly(self, case: Copy, call: Invocation, dst: str, src: str) -> None:
+        stream = self._stream_of(case)
+        if stream == STREAM:
+            self._new_stream(STREAM.name)
+        sides = (dst, case.dst), (src, case.src)
+        pending = [Variable(name, side.offset) for name, side in sides if case.has_earlier_work(side)]
+        if pending or (self._is_race and (case.reuses_source or stream != STREAM)):
             self._do(f"keep_busy({stream})")
+        elif self._is_race:  # a copy that outlasts the wait for its stream ran on another
+            self._do("keep_busy(NULL)")
         for address in pending:
-            self._do(f"check(hipMemsetAsync({address}, {EARLIER_VALUE}, 1, {stream}))")
-        self._call(case, dst, src, stream)
-        if case.reuses_source:
-            self._fill(case, case.src, src, 1)
+            self._hip("hipMemsetAsync", address, Int(EARLIER_VALUE), 1, stream)
+        self._under_test(case, call)
+        for window in windows(case, case.src) if case.reuses_source else ():
+            self._do(f"fill({Variable(src, window.start)}, {window.start + 1}, {len(window)})")
 
-    def _captured(self, case: Copy, dst: str, src: str, stream: str, graph: str) -> None:
-        self._do(f"check(hipStreamBeginCapture({stream}, GLOBAL_CAPTURE))")
-        self._call(case, dst, src, stream)
-        self._do(f"instantiate_capture({stream})", graph)
-        self._note("Only what the launch does may count.")
-        self._do("wait_for_every_gpu()")
-        self._fill(case, case.dst, dst, MARK)
-        if self._symptom is Symptom.EARLY_RETURN:
-            self._delay_launch(case, stream)
-        self._do(f"check(hipGraphLaunch({graph}, {stream}))")
-
-    def _delay_launch(self, case: Copy, stream: str) -> None:
-        """HIP may move a captured copy to the null stream of the GPU that owns the memory."""
-        owners = sorted(case.gpus - {case.device})
-        for owner in owners:
+    def _through_graph(self, case: Copy, call: Invocation, dst: str) -> None:
+        self._new_stream(STREAM.name)
+        if case.form.is_node:
+            self._hip("hipGraphCreate", Result(GRAPH.name), Int(0))
+        else:
+            self._hip("hipStreamBeginCapture", STREAM, _CAPTURE_GLOBAL)
+        if CONTEXT in call.arguments:
+            self._hip("hipCtxGetCurrent", Result(CONTEXT.name))
+        self._under_test(case, call)
+        if case.flaw:
+            return
+        if not case.form.is_node:
+            self._hip("hipStreamEndCapture", STREAM, Result(GRAPH.name))
+        self._hip("hipGraphInstantiate", Result("executable"), GRAPH, NULL, NULL, 0)
+        self._wait_for_gpus(case)
+        self._fill(case, case.dst, dst, is_source=False)  # only what the launch does may count
+        owners = sorted(case.gpus - {case.device}) if self._is_race else []
+        for owner in owners:  # HIP may move the copy to the null stream of the GPU that owns the memory
             self._use(owner)
             self._do("keep_busy(NULL)")
         self._use(case.device)
-        if not owners:
-            self._do(f"keep_busy({stream})")
+        if self._is_race and not owners:
+            self._do(f"keep_busy({STREAM})")
+        self._hip("hipGraphLaunch", Variable("executable"), STREAM)
 
-    def _call(self, case: Copy, dst: str, src: str, stream: str) -> None:
-        to, start = (
-            "NULL" if side.null else _at(name, side.offset - case.position(side))
-            for name, side in ((dst, case.dst), (src, case.src))
+    def _wait(self, case: Copy) -> None:
+        if not self._is_race:
+            self._wait_for_gpus(case)
+        elif case.mode is not Mode.BLOCKING or case.form.is_memset:
+            self._hip("hipStreamSynchronize", self._stream_of(case))
+
+    def _wait_for_gpus(self, case: Copy) -> None:
+        for device in sorted({case.device, case.dst.device, case.src.device}):
+            self._use(device)
+            self._hip("hipDeviceSynchronize")
+
+    def _compare(self, case: Copy, dst: str) -> None:
+        if case.dst.null:
+            return
+        host, watched = _on_host(dst, case.dst), windows(case, case.dst)
+        for window in watched if case.dst.memory.on_device else ():
+            self._use(case.dst.device)
+            download = Variable(host, window.start), Variable(dst, window.start), len(window), _DOWNLOAD
+            if self._is_race:
+                self._hip("hipMemcpyAsync", *download, Variable("reader"))
+                self._hip("hipStreamSynchronize", Variable("reader"))
+            else:
+                self._hip("hipMemcpy", *download)
+        self._do(f"pageable({case.dst.nbytes})", "expected")
+        for window in watched:
+            self._do(f"memset({Variable('expected', window.start)}, {_UNTOUCHED}, {len(window)})")
+        if case.moves_bytes:
+            self.statements.append(_reference(case))
+        if case.has_earlier_work(case.src):
+            self._do(f"memset({Variable('expected', case.dst.offset)}, {EARLIER_VALUE}, 1)")
+        for window in watched:
+            self._do(f"compare({host}, expected, {window.start}, {window.stop})")
+
+
+def _reference(case: Copy) -> Statement:
+    """Writes to `expected` what the call should have written."""
+    width, *lengths = case.extent
+    axes = [(index, counter) for index, counter in enumerate("yz") if lengths[index] > 1]
+
+    def row(start: object, side: Operand) -> str:
+        return " + ".join(
+            [str(start), *(f"{counter} * {case.pitches(side)[index]}" for index, counter in axes)]
         )
-        width, height, depth = case.extent
-        kind = "hipMemcpy" + (case.kind if self._explicit else Kind.DEFAULT).name.title().replace("_", "")
-        if case.ndim == 1:
-            function, arguments = "hipMemcpy", f"{to}, {start}, {width}, {kind}"
-        elif case.ndim == 2:
-            dst_pitch, src_pitch = (case.pitches(side)[0] for side in case.operands)
-            function, arguments = (
-                "hipMemcpy2D",
-                f"{to}, {dst_pitch}, {start}, {src_pitch}, {width}, {height}, {kind}",
-            )
-        else:
-            sides = f"{_pitched_side(case, case.dst, to)}, {_pitched_side(case, case.src, start)}"
-            function, arguments = "hipMemcpy3D", f"parameters({sides}, {width}, {height}, {depth}, {kind})"
-        call = (
-            f"{function}({arguments})"
-            if case.mode is Mode.BLOCKING
-            else f"{function}Async({arguments}, {stream})"
-        )
-        self._do(f"expect_refusal({call})" if case.flaw else f"check({call})")
 
-    def _compare(self, case: Copy, dst: str, expected: str) -> None:
-        for window in windows(case, case.dst):
-            arguments = f"{_contents(dst, case.dst)}, {expected}, {window.start}, {window.stop}"
-            on_device = case.dst.memory.on_device
-            self._do(
-                f"compare_device({arguments}, {case.dst.device})" if on_device else f"compare({arguments})"
-            )
-
-
-def _pitched_side(case: Copy, side: Operand, address: str) -> str:
-    layout = pitched(case, side, 0)
-    return f"pitched_side({address}, {layout.position[0]}, {layout.pitch}, {layout.xsize}, {layout.rows})"
+    target = row(Variable("expected", case.dst.offset), case.dst)
+    statement: Statement = Expression(
+        f"memset({target}, {MEMSET_VALUE}, {width})"
+        if case.form.is_memset
+        else f"fill({target}, {row(case.src.offset, case.src)}, {width})"
+    )
+    for index, counter in axes:
+        statement = Loop(counter, lengths[index], [statement])
+    return statement

@@ -1,0 +1,61 @@
+"""A finding in Markdown, as an issue tracker wants it."""
+
+import re
+import textwrap
+
+from memkind._core.runtimes.quirks import NEWEST, Quirk
+from memkind._text import dotted, printable
+from memkind.fuzz.cases import Copy
+from memkind.fuzz.causes import listed_quirks, rows_of
+from memkind.fuzz.oracle import Symptom
+from memkind.fuzz.report import Finding
+from memkind.fuzz.runner import Runtime
+
+_MARKUP = re.compile(r"[\\`*_<>\[\]&~#]")
+_EMULATED = "The runtime was unmodified, and ran on a software stand-in for the HSA layer, not on a GPU."
+_LEGEND = "A number is a source byte, and a dot is a destination byte that was left alone."
+
+
+def bug_report(finding: Finding, runtime: Runtime, suffixes: list[str]) -> str:
+    calls = ", ".join(f"`{name}`" for name in sorted(finding.calls))
+    programs = " or ".join(f"`.{suffix}`" for suffix in suffixes)
+    paragraphs = [
+        f"# {_escaped(finding.title)}",
+        f"**Version:** {_escaped(str(runtime))}. {_EMULATED * runtime.emulated}".rstrip(),
+        f"**{'Smallest case' if finding.shrunk else 'Case, not shrunk'}:**",
+        _verbatim(str(finding.case)),
+        f"**Expected:** {_expectation(finding)}",
+        f"**Got:** {finding.symptom.value}. {_LEGEND * bool(finding.picture)}".rstrip(),
+        _verbatim(f"{finding.detail}\n{finding.picture}"),
+        *[f"**Calls that failed:** {calls}."] * bool(calls),
+        f"**Upstream fix:** {_upstream_fix(finding, runtime)}",
+        f"**To reproduce:** run the {programs} file of the same name. Its first lines say how.",
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _verbatim(text: str) -> str:
+    """Indented, since the text could close a fence."""
+    return textwrap.indent("\n".join(map(printable, text.splitlines())), "    ")
+
+
+def _expectation(finding: Finding) -> str:
+    if isinstance(finding.case, Copy) and finding.case.flaw:
+        return f"an error for {finding.case.flaw.value}, and no byte written."
+    if finding.symptom is Symptom.MISCLASSIFICATION:
+        return "the pointer query gives the memory's type and its GPU."
+    if finding.symptom is Symptom.EARLY_RETURN:
+        return "the copy is complete when the call, or the wait for its stream, returns."
+    return "every call succeeds, and writes just the bytes that it was asked to."
+
+
+def _upstream_fix(finding: Finding, runtime: Runtime) -> str:
+    rows = rows_of(finding.cause, listed_quirks(runtime.platform, runtime.version))
+    quirk = max((row for row in rows if isinstance(row, Quirk)), key=lambda row: row.last, default=None)
+    if not quirk or quirk.last == NEWEST or runtime.platform != "hip":
+        return "none is known."
+    return f"{quirk.fix or 'the commit is not known'}. The fault is known up to HIP {dotted(quirk.last)}."

@@ -1,0 +1,150 @@
+"""What a report says of its findings, alone and against a baseline."""
+
+import collections
+from dataclasses import replace
+
+import pytest
+
+from memkind._driver import Memory
+from memkind.fuzz.baseline import compare
+from memkind.fuzz.cases import Copy, Form, Mode, Operand
+from memkind.fuzz.causes import quirk_named
+from memkind.fuzz.oracle import Symptom
+from memkind.fuzz.report import FAILED, NOT_TESTED, PASSED, Change, Cover, Finding, Report, Run
+from memkind.fuzz.runner import Runtime
+from memkind.fuzz.stored import StoredRun
+from memkind.fuzz.summary import summary
+from memkind.fuzz.verdict import verdict
+
+SIDE = Operand(Memory.DEVICE, 64, 0, (8, 1))
+COPY = Copy(SIDE, SIDE, (2, 4))
+MEMSET = replace(COPY, form=Form.MEMSET)
+
+
+def finding(cause, symptom=Symptom.WRONG_BYTES, subject="default", case=COPY, cover=Cover.RIGHT, **fields):
+    known, failures = bool(quirk_named(cause)), collections.Counter([subject])
+    return Finding(cause, cause, known, None, subject, case, symptom, "", "", failures, cover=cover, **fields)
+
+
+def run(*findings, version=(7, 2, 4), unavailable=(), **fields):
+    runtime = Runtime("hip", version, 2, True, dict(unavailable))
+    subjects = ["default", "explicit", "memkind"]
+    tested = collections.Counter(subjects)
+    return Run(".".join(map(str, version)), runtime, subjects, 1, 1, tested, list(findings), **fields)
+
+
+def baseline(*findings, version=(6, 0, 2)):
+    leads = tuple(one.lead() for one in findings)
+    return StoredRun(".".join(map(str, version)), "hip", version, frozenset(), leads)
+
+
+def lines(*runs):
+    return [line.plain for line in summary(Report(1, list(runs)), None, None)]
+
+
+@pytest.mark.parametrize(
+    ("findings", "answer"),
+    [
+        ([], "no fault found"),
+        ([finding("OVERRUN_ACCEPTED"), finding("unheard of")], "usable with memkind"),
+        ([finding("MEMSET_ON_WRONG_GPU", case=MEMSET, cover=Cover.NONE)], "usable with memkind"),
+        ([finding("unheard of", case=MEMSET, cover=Cover.NONE)], "faulty"),
+        ([finding("OVERRUN_ACCEPTED", cover=Cover.NONE)], "faulty"),
+        ([finding("OVERRUN_ACCEPTED", cover=Cover.UNCHECKED)], "faulty"),
+        ([finding("unheard of", subject="mine:copy")], "faulty"),
+        ([finding("unheard of", subject="memkind")], "memkind is at fault"),
+        ([finding("unheard of", subject="guard")], "memkind is at fault"),
+    ],
+)
+def test_verdicts(findings, answer):
+    assert lines(run(*findings))[0].startswith(f"Verdict on 7.2.4: {answer}. ")
+
+
+def test_a_run_that_did_not_finish_its_tests_is_incomplete():
+    assert verdict(run(incomplete=["kernels"]), False) == ("incomplete", "Could not test: kernels.")
+    assert verdict(run(), True)[0] == "incomplete"
+
+
+def test_the_worst_comes_first_and_what_cuda_shares_last():
+    ordered = [
+        finding("PITCH_TRUNCATED"),
+        finding("OVERRUN_ACCEPTED", Symptom.MISSED_REFUSAL),
+        finding("HOST_COPY_CRASHES", Symptom.CRASH),
+        finding("CAPTURED_EMPTY_MISHANDLED", Symptom.HANG),
+        finding("VOLUME_MISCHECKED", Symptom.FALSE_REFUSAL),
+        finding("DEVICE_COPY_RETURNS_EARLY", Symptom.EARLY_RETURN),
+    ]
+    rows = [line for line in lines(run(*reversed(ordered))) if " covered " in line]
+    assert all(f" {one.cause}: " in row for one, row in zip(ordered, rows, strict=True))
+    assert rows[-1].startswith("as on CUDA")
+
+
+def test_one_release_takes_at_most_fifty_lines():
+    many = run(*(finding(f"fault {number}") for number in range(200)), replayed={"a": PASSED})
+    assert len(lines(many)) <= 50
+    assert any(line.startswith("And 163 more") for line in lines(many))
+
+
+def test_a_finding_that_was_not_shrunk_says_so():
+    text = "\n".join(lines(run(finding("OVERRUN_ACCEPTED", shrunk=False), finding("PITCH_TRUNCATED"))))
+    assert "OVERRUN_ACCEPTED (not shrunk): " in text
+    assert "PITCH_TRUNCATED: " in text
+
+
+def test_changes_since_a_baseline():
+    old = [finding(cause) for cause in ("DEFAULT_KIND_OFFSET", "unlisted", "VMM_CHUNK_BOUNDS")]
+    found = [finding(cause) for cause in ("OVERRUN_ACCEPTED", "VOLUME_MISCHECKED", "unlisted")]
+    replayed = {"DEFAULT_KIND_OFFSET": PASSED, "unlisted": FAILED, "VMM_CHUNK_BOUNDS": NOT_TESTED}
+    new = run(*found, replayed=replayed)
+    compare(new, [baseline(*old)])
+    assert new.changes == {
+        "OVERRUN_ACCEPTED": Change.NEWLY_BROKEN,
+        "VOLUME_MISCHECKED": Change.UNCHANGED,  # listed for 6.0, although that search missed it
+        "unlisted": Change.UNCHANGED,
+        "DEFAULT_KIND_OFFSET": Change.FIXED,
+        "VMM_CHUNK_BOUNDS": Change.NOT_RETESTED,
+    }
+    assert "worse. Since 6.0.2: 1 newly broken, 1 fixed, 2 unchanged, 1 not retested." in lines(new)[0]
+
+
+@pytest.mark.parametrize(
+    ("found", "was_there", "fails"),
+    [
+        (finding("VOLUME_MISCHECKED"), False, False),
+        (finding("OVERRUN_ACCEPTED"), False, True),
+        (finding("unlisted"), True, False),
+        (finding("unlisted"), False, True),
+        (finding("unlisted", subject="memkind"), True, True),
+    ],
+)
+def test_a_baseline_excuses_only_what_is_old_and_not_memkinds(found, was_there, fails):
+    new = run(found)
+    compare(new, [baseline(*[found] * was_there)])
+    assert Report(1, [new]).fails("any") == fails
+
+
+@pytest.mark.parametrize(
+    ("on_hardware", "mode", "change"),
+    [
+        (True, Mode.BLOCKING, Change.UNCHANGED),
+        (True, Mode.STREAM, Change.NEWLY_BROKEN),
+        (False, Mode.BLOCKING, Change.NEWLY_BROKEN),
+    ],
+)
+def test_a_listed_race_is_not_newly_broken_for_failing_to_repeat(on_hardware, mode, change):
+    new = run(finding("unrepeated", Symptom.EARLY_RETURN, case=replace(COPY, mode=mode)))
+    new.runtime = replace(new.runtime, emulated=not on_hardware)
+    compare(new, [baseline()])
+    assert new.changes == {"unrepeated": change}
+
+
+def test_a_run_is_held_against_the_newest_release_before_it():
+    new = run(version=(6, 4, 3))
+    compare(new, [baseline(version=version) for version in ((7, 2, 4), (6, 3, 3), (5, 7, 1))])
+    assert new.baseline == "6.3.3"
+
+
+def test_memory_that_only_the_baseline_had_leaves_a_run_incomplete():
+    new = run(unavailable={Memory.POOL: "hipMallocAsync failed"})
+    compare(new, [baseline()])
+    assert verdict(new, False)[0] == "incomplete"
