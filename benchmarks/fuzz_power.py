@@ -1,82 +1,112 @@
-"""How reliably `memkind fuzz` finds ROCm's known faults: each must show for 19 seeds in 20.
+"""How surely `memkind fuzz` finds ROCm's known faults: each must show in time for 19 seeds in 20.
 
-Usage: python benchmarks/fuzz_power.py [--seeds N] [--seconds S] [RELEASE ...]
-With the defaults it takes 70 minutes, and wants two idle cores. Exit status 1 means a missed target.
+Usage: python benchmarks/fuzz_power.py [--seeds N] [--stop-when-found] [RELEASE ...]
+It runs the command's search with its default subjects, and wants two idle cores. With the defaults it takes
+about two hours. Exit status 1 means a missed target.
 """
 
 import argparse
-import json
+import math
 import statistics
-import subprocess
 import sys
 import tempfile
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hypothesis.configuration import set_hypothesis_home_dir
 
 from memkind.emulator import RELEASES
+from memkind.fuzz.generate import generate
+from memkind.fuzz.report import Finding
+from memkind.fuzz.runner import Target
+from memkind.fuzz.search import open_search
+from memkind.fuzz.subjects import DEFAULT_SUBJECTS
 
 TARGET_SHARE = 19 / 20
-OFFSET, MEMKIND = "DEFAULT_KIND_OFFSET", "any finding against memkind"
-PRESENT = {
-    "5.7.1": [OFFSET, "PITCH_TRUNCATED"],
-    "6.0.2": [OFFSET],
-    "6.4.3": ["CAPTURED_COPY_NEVER_RUNS"],
-    "7.2.4": ["CAPTURED_COPY_NEVER_RUNS", "OVERRUN_ACCEPTED"],
-}
-ABSENT = {"5.2.3": [OFFSET], "6.1.0": [OFFSET]}
+SHORT, LONG = 30, 60  # seconds
+TIMEOUT = 5
+OFFSET = "DEFAULT_KIND_OFFSET"
 
 
-def search(release: str, seed: int, seconds: float) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.json")
-        options = {
-            "emulate": release,
-            "seed": seed,
-            "seconds": seconds,
-            "json": report,
-            "reproducers": folder,
-        }
-        arguments = [f"--{name}={value}" for name, value in options.items()]
-        done = subprocess.run(
-            [sys.executable, "-m", "memkind", "fuzz", *arguments], stdout=subprocess.DEVNULL
-        )
-        if done.returncode not in (0, 1):
-            sys.exit(f"memkind fuzz could not run on {release}")
-        return json.loads(report.read_text())["runs"][0]
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    matches: Callable[[Finding], bool]
+    seconds: float = SHORT
 
 
-def causes(run: dict[str, Any]) -> set[str]:
+def quirk(name: str, seconds: float = SHORT) -> Goal:
     """A new finding counts as the quirk that it resembles, or no release could fail an absence."""
-    found = set()
-    for finding in run["findings"]:
-        found.add(finding["cause"])
-        if f"resembles {OFFSET}" in finding["title"]:
-            found.add(OFFSET)
-        if "memkind" in finding["failures"]:
-            found.add(MEMKIND)
-    return found
+    return Goal(name, lambda finding: finding.cause == name or f"resembles {name}," in finding.title, seconds)
+
+
+def is_offset_in_driver_style_call(finding: Finding) -> bool:
+    return finding.cause == OFFSET and any(
+        name.startswith(("hipDrv", "hipMemcpyParam")) for name in finding.calls
+    )
+
+
+PRESENT = {
+    "5.7.1": [quirk(OFFSET), quirk("PITCH_TRUNCATED"), quirk("MEMSET_FILLS_ONE_ROW", LONG)],
+    "6.0.2": [quirk(OFFSET), Goal(f"{OFFSET} in a driver-style call", is_offset_in_driver_style_call, LONG)],
+    "6.1.0": [quirk("DRIVER_DOWNLOAD_MISPLACED", LONG)],
+    "6.4.3": [quirk("CAPTURED_COPY_NEVER_RUNS")],
+    "7.2.4": [quirk("CAPTURED_COPY_NEVER_RUNS"), quirk("OVERRUN_ACCEPTED")],
+}
+ABSENT = {"5.2.3": [quirk(OFFSET)], "6.1.0": [quirk(OFFSET)]}
+MEMKIND = Goal("any finding against memkind", lambda finding: "memkind" in finding.failures)
+
+
+def search(release: str, seed: int, stop_when_found: bool) -> dict[Goal, float]:
+    """When the case began that showed each goal. The command, too, finishes a case that it has begun."""
+    wanted = PRESENT.get(release, [])
+    goals, seen = [*wanted, *ABSENT.get(release, []), MEMKIND], {}
+    target, started = Target.emulated(release), time.monotonic()
+    with open_search(target, list(DEFAULT_SUBJECTS), TIMEOUT) as search:
+        for case in generate(search.run.runtime, seed):
+            elapsed = time.monotonic() - started
+            is_done = stop_when_found and wanted and all(goal in seen for goal in wanted)
+            if is_done or elapsed > max(goal.seconds for goal in goals):
+                break
+            search.examine(case)
+            for goal in goals:
+                if any(map(goal.matches, search.run.findings)):
+                    seen.setdefault(goal, elapsed)
+    return seen
+
+
+def report(release: str, runs: list[dict[Goal, float]]) -> bool:
+    met = True
+    for goal in PRESENT.get(release, []):
+        times = [seen.get(goal, math.inf) for seen in runs]
+        hits = sum(seconds <= goal.seconds for seconds in times)
+        met &= hits >= TARGET_SHARE * len(runs)
+        spread = f"median {statistics.median(times):.0f} s, slowest {max(times):.0f} s"
+        print(f"{release}: {goal.name} within {goal.seconds} s for {hits} of {len(runs)} seeds ({spread})")
+    for goal in [*ABSENT.get(release, []), MEMKIND]:
+        hits = sum(goal in seen for seen in runs)
+        met &= not hits
+        print(f"{release}: {goal.name} for {hits} of {len(runs)} seeds (target: none)", flush=True)
+    return met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("releases", nargs="*", default=list(RELEASES), metavar="RELEASE")
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument(
+        "--stop-when-found", action="store_true", help="quicker, but a weaker test of absence"
+    )
     options = parser.parse_args()
-    met = True
-    for release in options.releases:
-        runs = [search(release, seed, options.seconds) for seed in range(1, options.seeds + 1)]
-        cases = [run["cases"] for run in runs]
-        print(f"{release}: {statistics.median(cases):.0f} cases a run (least {min(cases)})", flush=True)
-        targets = dict.fromkeys(PRESENT.get(release, []), True)
-        targets |= dict.fromkeys([*ABSENT.get(release, []), MEMKIND], False)
-        for cause, wanted in targets.items():
-            misses = [seed for seed, run in enumerate(runs, 1) if (cause in causes(run)) != wanted]
-            hits = len(runs) - len(misses)
-            met &= hits >= (TARGET_SHARE if wanted else 1) * len(runs)
-            outcome = f"{'found' if wanted else 'absent'} for {hits} of {len(runs)} seeds"
-            print(f"  {cause}: {outcome}{f', not for {misses}' if misses else ''}", flush=True)
-    return 0 if met else 1
+    seeds = range(1, options.seeds + 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        results = [
+            report(release, [search(release, seed, options.stop_when_found) for seed in seeds])
+            for release in options.releases
+        ]
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":
