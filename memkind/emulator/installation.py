@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from memkind._text import dotted
 from memkind.emulator.errors import EmulatorError
 
 HIP_NAME = "libamdhip64.so"
@@ -80,6 +81,6 @@ def inspect(path: Path) -> Installation:
                     loader, glibc = own_loader, own_glibc
                     folders += base
     if glibc < _OLDEST_GLIBC:
-        oldest = ".".join(map(str, _OLDEST_GLIBC))
+        oldest = dotted(_OLDEST_GLIBC)
         raise EmulatorError(f"the emulator needs x86-64 Linux with glibc {oldest} or later")
     return Installation(library, loader, tuple(filter(Path.is_dir, folders)))

@@ -12,7 +12,7 @@ from typing import Any
 
 from memkind._core.errors import MemkindError
 from memkind._driver import Memory
-from memkind._text import dotted, printable
+from memkind._text import counted, dotted, printable
 from memkind.fuzz.cases import Case, Copy, to_json
 from memkind.fuzz.oracle import Symptom
 from memkind.guard.launch import guarded
@@ -64,7 +64,7 @@ class Runtime:
         return [memory for memory in Memory if memory not in self.unavailable]
 
     def __str__(self) -> str:
-        gpus = f"{self.gpus} {'emulated ' * self.emulated}GPU{'s' * (self.gpus != 1)}"
+        gpus = counted(self.gpus, "emulated GPU" if self.emulated else "GPU")
         return f"{self.platform.upper()} {dotted(self.version)}, {gpus}"
 
 
