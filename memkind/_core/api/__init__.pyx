@@ -4,8 +4,8 @@ cimport cython
 from libc.stdint cimport INT64_MAX
 
 from memkind._core.runtimes cimport (
-    DEVICE, MANAGED, PAGEABLE, PINNED, Address, Memory, Runtime, Visit, default_runtime, kind_between, locate,
-    locate_range)
+    DEVICE, MANAGED, PAGEABLE, PINNED, WITH_GIL, Address, Memory, Runtime, Word, default_runtime,
+    kind_between, locate, locate_range)
 from memkind._core.execution cimport (
     count_open_pins, explain, kernel_failure, perform, perform_as_native, perform_blocks, perform_many, pin,
     release_blocks, stop_threads, wait_for_copies, wait_for_stream)

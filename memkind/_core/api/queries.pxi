@@ -75,7 +75,6 @@ def device_address(x, device=None):
         ...     memkind.device_address(array[1:]) - memkind.device_address(array)
         8
     """
-    cdef Visit visit
     cdef Address low = 0, high = 0, alias = 0
     cdef Operand operand = operand_from("x", x, False)
     if operand.is_converted:
@@ -92,9 +91,8 @@ def device_address(x, device=None):
         return operand.address
     if memory.type == PINNED and not memory.from_hsa:
         if not is_partial:
-            owner.enter(&visit, owner.context_of(gpu, 0), False)
-            status = owner.api.host_alias(&alias, memory.host_address, 0)
-            owner.check(owner.leave(&visit, status), owner.api.host_alias)
+            owner.call(owner.context_of(gpu, 0), WITH_GIL, owner.api.host_alias, <Word>&alias,
+                       memory.host_address)
             return alias
         remedy = "it is only partly registered, or in parts, so register it in one piece"
     elif operand.address and owner.reaches(gpu, operand.address, &memory):

@@ -31,9 +31,10 @@ from memkind._core.planning cimport (
     write_shifts)
 from memkind._core.planning cimport TILE_BYTES as KERNEL_TILE_BYTES
 from memkind._core.runtimes cimport (
-    ALREADY_REGISTERED, DEVICE, LEGACY_STREAM, NO_DEVICE, NOT_READY, NULL_STREAM, PAGEABLE, PER_THREAD_STREAM,
-    PINNED, TO_DEVICE, Box, Memory, Runtime, Visit, default_runtime, is_writable, locate, locate_range,
-    lock_pinning, runtime_in_use, stream_owner, unlock_pinning)
+    ALONE, ALREADY_REGISTERED, ANY_CONTEXT, DEVICE, LEGACY_STREAM, MAY_FAIL, NO_DEVICE, NOT_READY,
+    NULL_STREAM, PAGEABLE, PER_THREAD_STREAM, PINNED, RELAXED, TO_DEVICE, WAITING, WITH_GIL, WITHOUT_GIL, Box,
+    Function, Memory, Runtime, Word, default_runtime, is_writable, locate, locate_range, lock_pinning,
+    runtime_in_use, stream_owner, unlock_pinning)
 
 cdef object DeadStreamError, InvalidCopyError, KernelError, RuntimeCallError, UncapturableError
 cdef object bisect_right, kernel_image, np, warn

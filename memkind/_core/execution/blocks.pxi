@@ -51,17 +51,14 @@ cdef class Block:
 
     cdef int obtain(self, Origin origin) except -1:
         """The status of the runtime's call. For a registration, `address` is set already."""
-        cdef Visit visit
         cdef Runtime runtime = self.runtime
-        runtime.enter(&visit, self.context, True)
-        with nogil:
-            if origin == DEVICE_ALLOCATION:
-                status = runtime.api.device_allocate(&self.address, self.nbytes)
-            elif origin == HOST_ALLOCATION:
-                status = runtime.api.host_allocate(&self.address, self.nbytes, PORTABLE_AND_MAPPED)
-            else:
-                status = runtime.api.host_register(self.address, self.nbytes, PORTABLE_AND_MAPPED)
-        if not runtime.leave(&visit, status):
+        cdef Function function = (
+            runtime.api.device_allocate if origin == DEVICE_ALLOCATION
+            else runtime.api.host_allocate if origin == HOST_ALLOCATION else runtime.api.host_register)
+        place = self.address if origin == REGISTRATION else <Word>&self.address
+        status = runtime.call(self.context, WAITING | MAY_FAIL, function, place, self.nbytes,
+                              PORTABLE_AND_MAPPED)
+        if not status:
             self.origin, self.identity = origin, runtime.allocation_id(self.address)
         return status
 
@@ -73,23 +70,18 @@ cdef class Block:
 
     cdef int give_up(self) except -1:
         """Undoes `obtain`, unless a reset has. Returns the status."""
-        cdef Visit visit
         cdef Runtime runtime = self.runtime
         cdef Origin origin = self.origin
         if not self.is_alive():
             return 0
         if self.last_use is not None:
             self.last_use.poll(False)
-        runtime.enter(&visit, self.context, True)
-        with nogil:
-            if origin == DEVICE_ALLOCATION:
-                status = runtime.api.device_free(self.address)
-            elif origin == HOST_ALLOCATION:
-                status = runtime.api.host_free(self.address)
-            else:
-                status = runtime.api.host_unregister(self.address)
+        cdef Function function = (
+            runtime.api.device_free if origin == DEVICE_ALLOCATION
+            else runtime.api.host_free if origin == HOST_ALLOCATION else runtime.api.host_unregister)
+        status = runtime.call(self.context, WAITING | MAY_FAIL, function, self.address)
         self.origin = origin if status else NOT_THE_RUNTIMES
-        return runtime.leave(&visit, status)
+        return status
 
     cdef Address alias_offset(self, const Stream* stream) except? -1:
         """From its address to the one that a kernel on the stream uses."""
@@ -142,8 +134,7 @@ cdef Block take_block(const Buffer* buffer, Order* order, Conditions* conditions
     _staging_bytes += block.nbytes
     status = block.obtain_pinned()
     if conditions.refusals + conditions.over_budget and runtime.needs.pinned_staging:
-        entry = <void*>runtime.api.host_register if block.is_mapped else <void*>runtime.api.host_allocate
-        runtime.check(status, entry)
+        runtime.check(status, runtime.api.host_register if block.is_mapped else runtime.api.host_allocate)
     conditions.refusals += status != 0
     return None if status else block
 

@@ -181,11 +181,7 @@ cdef class Job:
             layout.start[DST] += 0 if dst is None else dst.alias_offset(stream)
             layout.start[SRC] += 0 if src is None else src.alias_offset(stream)
         join(&self.order, stream)
-        locked = self.plan.conditions.refusals and lock_pinning(0, 0)  # Quirk.UPLOAD_WITHOUT_MEMORY_ABORTS
-        try:
-            self.make_calls(&layout, step, stream)
-        finally:
-            unlock_pinning(locked)
+        self.make_calls(&layout, step, stream)
         if dst is not None:
             dst.note_user(stream, (<Buffer*>step.dst).slots > 1)
         if src is not None:
@@ -206,7 +202,7 @@ cdef class Job:
         if step.action == KERNEL and self.launch(layout, step, stream):
             return 0
         if not has_stand_ins(layout):
-            return _copy_boxes(layout, step, stream)
+            return _copy_boxes(layout, step, stream, self.plan.conditions.refusals != 0)
         while next_run(&part, layout, &self.table, &done):
             self.make_calls(&part, step, stream)
             PyErr_CheckSignals()
@@ -246,28 +242,28 @@ cdef class Job:
         raise KernelError(f"GPU {stream.device} cannot reach pinned memory")
 
 
-cdef int _copy_boxes(const Layout* layout, const Step* step, const Stream* stream) except -1:
+cdef int _copy_boxes(const Layout* layout, const Step* step, const Stream* stream,
+                     bint cannot_pin) except -1:
     cdef Boxes boxes
     cdef Box box
+    cdef int manner = WITHOUT_GIL | ALONE * cannot_pin  # Quirk.UPLOAD_WITHOUT_MEMORY_ABORTS
     find_boxes(&boxes, layout, step)
     for index in range(boxes.count):
         if index:
             PyErr_CheckSignals()
         box_at(&box, &boxes, index)
         if step.action == RUNTIME_COPY:
-            (<Runtime>stream.runtime).copy(stream.context, stream.handle, &box, step.kind)
+            (<Runtime>stream.runtime).copy(stream.context, stream.handle, &box, step.kind, manner)
         else:
             (<Runtime>stream.runtime).copy_through_hsa(&box)
     return 0
 
 
 cdef bint _are_peers(const Memory* dst, const Memory* src) except -1:
-    cdef Visit visit
     cdef int possible = 0
     if (dst.gpu_only and src.gpu_only and dst.runtime == src.runtime and dst.device != src.device
             and tuning.peer_copies):
         runtime = <Runtime>src.runtime
-        runtime.enter(&visit, runtime.context_of(src.device, src.context), False)
-        status = runtime.api.can_access_peer(&possible, src.device, dst.device)
-        runtime.check(runtime.leave(&visit, status), runtime.api.can_access_peer)
+        runtime.call(runtime.context_of(src.device, src.context), WITH_GIL, runtime.api.can_access_peer,
+                     <Word>&possible, src.device, dst.device)
     return possible != 0

@@ -48,43 +48,30 @@ cdef class Kernels:
 
     cdef bint load_and_check(self, Stream* stream) except -1:
         """False if no memory can be had. A stream of its own keeps the check out of any capture."""
-        cdef Visit visit
         cdef Runtime runtime = <Runtime>stream.runtime
         cdef Block results = _new_block(runtime, stream.context, (KERNELS + 2) * PATTERN_BYTES)
         if results.obtain_pinned():
             return False
-        runtime.enter(&visit, stream.context, True)
-        with nogil:
-            status = runtime.api.stream_create(&stream.handle, NON_BLOCKING)
-        runtime.check(runtime.leave(&visit, status), runtime.api.stream_create)
+        runtime.call(stream.context, WAITING, runtime.api.stream_create, <Word>&stream.handle, NON_BLOCKING)
         try:
             if not self.module:
                 self.load(stream)
             self.check(stream, results)
         finally:
             if runtime.needs.destroys_streams:
-                runtime.enter(&visit, stream.context, True)
-                with nogil:
-                    status = runtime.api.stream_destroy(stream.handle)
-                runtime.leave(&visit, status)
+                runtime.call(stream.context, WAITING | MAY_FAIL, runtime.api.stream_destroy, stream.handle)
         return True
 
     cdef int load(self, const Stream* stream) except -1:
-        cdef Visit visit
         cdef Handle module = 0
         cdef Runtime runtime = <Runtime>stream.runtime
         image = kernel_image(runtime.platform, runtime.path, stream.device)
-        cdef const char* code = image
-        runtime.enter(&visit, stream.context, True)
-        with nogil:
-            status = runtime.api.module_load(&module, code)
-        runtime.check(runtime.leave(&visit, status), runtime.api.module_load)
+        runtime.call(stream.context, WAITING, runtime.api.module_load, <Word>&module, <Word><char*>image)
         for family, first, end in FAMILIES:
             for number in range(first, end):
                 name = b"memkind_%s_%d" % (family, 1 << number - first)
-                runtime.enter(&visit, stream.context, True)
-                status = runtime.api.module_function(&self.functions[<int>number], module, name)
-                runtime.check(runtime.leave(&visit, status), runtime.api.module_function)
+                runtime.call(stream.context, RELAXED, runtime.api.module_function,
+                             <Word>&self.functions[<int>number], module, <Word><char*>name)
         self.module = module
         return 0
 
@@ -116,15 +103,12 @@ cdef class Kernels:
         return 0
 
     cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:
-        cdef Visit visit
         cdef void* arguments = &launch.arguments
         cdef Runtime runtime = <Runtime>stream.runtime
         launch.arguments.shifts = shifts
-        runtime.enter(&visit, stream.context, False)
-        with nogil:
-            status = runtime.api.launch(self.functions[launch.kernel], launch.groups, launch.parts, 1,
-                                        KERNEL_LANES, 1, 1, 0, stream.handle, &arguments, NULL)
-        return runtime.check(runtime.leave(&visit, status), runtime.api.launch)
+        return runtime.call(stream.context, WITHOUT_GIL, runtime.api.launch, self.functions[launch.kernel],
+                            launch.groups, launch.parts, 1, KERNEL_LANES, 1, 1, 0, stream.handle,
+                            <Word>&arguments)
 
 
 cdef void _checking_copy(Layout* layout, int kernel, Address base) noexcept:

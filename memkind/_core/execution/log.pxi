@@ -4,12 +4,11 @@ cdef enum:
     MOST_LOGGED_ROUTES = 4
 
 cdef object _logger = logging.getLogger("memkind")
-cdef object DEBUG = logging.DEBUG
-cdef dict _known_levels = _logger._cache  # what isEnabledFor has said; a call of it would slow a small copy
+cdef object DEBUG = logging.DEBUG, _is_enabled_for = _logger.isEnabledFor
 
 
 cdef inline bint is_logging() except -1:
-    return _known_levels.get(DEBUG) is not False and Py_IsInitialized() and _logger.isEnabledFor(DEBUG)
+    return Py_IsInitialized() and _is_enabled_for(DEBUG)
 
 
 cdef int log_copy(list jobs, nbytes) except -1:

@@ -53,12 +53,10 @@ cdef inline bint is_same_stream(const Stream* one, const Stream* other) noexcept
 
 
 cdef bint is_capturing(const Stream* stream) except -1:
-    cdef Visit visit = Visit(0, False, False, 0)
     cdef Runtime runtime = <Runtime>stream.runtime
     cdef int state = 0
-    if stream.handle <= PER_THREAD_STREAM:  # any other knows its context
-        runtime.enter(&visit, stream.context, False)
-    status = runtime.leave(&visit, runtime.api.stream_is_capturing(stream.handle, &state))
+    context = stream.context if stream.handle <= PER_THREAD_STREAM else ANY_CONTEXT  # others know theirs
+    status = runtime.call(context, MAY_FAIL, runtime.api.stream_is_capturing, stream.handle, <Word>&state)
     if status == CAPTURE_IMPLICIT:
         raise UncapturableError(
             "the null stream would wait for a stream that is being captured; pass that stream, or a "
@@ -69,13 +67,10 @@ cdef bint is_capturing(const Stream* stream) except -1:
 
 cdef int wait(Stream* stream) except -1:
     """Nothing interrupts it, since the operands may be freed next."""
-    cdef Visit visit
     cdef Runtime runtime = <Runtime>stream.runtime
     stream.is_busy = False
-    runtime.enter(&visit, stream.context, True)
-    with nogil:
-        status = runtime.api.stream_synchronize(stream.handle)
-    if runtime.leave(&visit, status) == CAPTURE_UNSUPPORTED:  # Quirk.WAITS_REFUSED_BESIDE_CAPTURE
+    status = runtime.call(stream.context, WAITING | MAY_FAIL, runtime.api.stream_synchronize, stream.handle)
+    if status == CAPTURE_UNSUPPORTED:  # Quirk.WAITS_REFUSED_BESIDE_CAPTURE
         status = record(stream).poll(False)
     return runtime.check(status, runtime.api.stream_synchronize)
 
@@ -86,16 +81,14 @@ cdef int follow(const Stream* stream, Stream* other) except -1:
 
 
 cdef Event record(const Stream* stream):
-    cdef Visit visit
     cdef Runtime runtime = <Runtime>stream.runtime
     cdef Context context = context_of(stream)
     cdef Event event = Event.__new__(Event)
     if context.spare_events:
         event.handle = context.spare_events.pop()
     else:
-        runtime.enter(&visit, context.maker, False)
-        status = runtime.api.event_create(&event.handle, runtime.needs.event_flags)
-        runtime.check(runtime.leave(&visit, status), runtime.api.event_create)
+        runtime.call(context.maker, WITH_GIL, runtime.api.event_create, <Word>&event.handle,
+                     runtime.needs.event_flags)
     event.context = context
     event.move_to(stream)
     return event
@@ -155,21 +148,14 @@ cdef class Event:
             self.context.spare_events.append(self.handle)
 
     cdef int move_to(self, const Stream* stream) except -1:
-        cdef Visit visit
         cdef Runtime runtime = self.context.runtime
-        runtime.enter(&visit, stream.context, False)
-        with nogil:
-            status = runtime.api.event_record(self.handle, stream.handle)
-        return runtime.check(runtime.leave(&visit, status), runtime.api.event_record)
+        return runtime.call(stream.context, WITHOUT_GIL, runtime.api.event_record, self.handle, stream.handle)
 
     cdef int hold_back(self, const Stream* stream) except -1:
         """Makes later work on the stream wait for this."""
-        cdef Visit visit
         cdef Runtime runtime = self.context.runtime
-        runtime.enter(&visit, stream.context, True)
-        with nogil:
-            status = runtime.api.stream_wait_event(stream.handle, self.handle, 0)
-        return runtime.check(runtime.leave(&visit, status), runtime.api.stream_wait_event)
+        return runtime.call(stream.context, WAITING, runtime.api.stream_wait_event, stream.handle,
+                            self.handle)
 
     cdef int status(self) except -1:
         """0, NOT_READY or a failure. Work that ended with its context counts as done."""
@@ -192,11 +178,9 @@ cdef class Event:
 
     cdef int wait(self) except -1:
         """For use while the stream is in hand."""
-        cdef Visit visit
         cdef Runtime runtime = self.context.runtime
-        runtime.enter(&visit, self.context.maker, True)
-        with nogil:
-            status = runtime.api.event_synchronize(self.handle)
-        if runtime.leave(&visit, status) == CAPTURE_UNSUPPORTED:
+        status = runtime.call(self.context.maker, WAITING | MAY_FAIL, runtime.api.event_synchronize,
+                              self.handle)
+        if status == CAPTURE_UNSUPPORTED:
             status = self.poll(False)
         return runtime.check(status, runtime.api.event_synchronize)

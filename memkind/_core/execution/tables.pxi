@@ -46,7 +46,7 @@ cdef Address place_table(const Layout* layout, const Table* table, const Address
     cdef Box box = Box(on_gpu.address, <Address>rows, nbytes, 1, 1, 0, 0, 0, 0)
     on_gpu.note_user(stream, False)
     scratch.append(on_gpu)
-    (<Runtime>stream.runtime).copy(stream.context, stream.handle, &box, TO_DEVICE)
+    (<Runtime>stream.runtime).copy(stream.context, stream.handle, &box, TO_DEVICE, WITHOUT_GIL)
     return on_gpu.address - first * ROW_BYTES
 
 

@@ -14,7 +14,8 @@ from posix.unistd cimport _SC_PAGESIZE, sysconf
 
 from memkind._core.operands cimport DST, MOST_AXES, SRC, payload, span
 from memkind._core.runtimes cimport (
-    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, MANAGED, PAGEABLE, TO_DEVICE, kind_between)
+    DEVICE, DEVICE_TO_DEVICE, FROM_DEVICE, HOST_TO_HOST, MANAGED, MOST_PITCH, MOST_ROWS, PAGEABLE, TO_DEVICE,
+    kind_between)
 
 cdef extern from * nogil:
     int leading_zeros "__builtin_clzll"(int64_t)

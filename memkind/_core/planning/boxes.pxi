@@ -1,6 +1,5 @@
 # Turns a step's layout into the fewest linear, 2D and 3D calls that every release gets right.
 
-cdef int64_t LARGEST_PITCH = 2**31 - 4  # Quirk.PITCH_TRUNCATED, and the limit of 3D and captured copies
 cdef Axis ONCE = Axis(1, [0, 0])
 
 
@@ -63,7 +62,7 @@ cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexc
     boxes.phases, boxes.always_pitched = 1, step.always_pitched
     boxes.rows = ONCE if step.always_linear else _pop_rows(&boxes.rest, step, &boxes.phases)
     boxes.slices = _pop_slices(&boxes.rest, &boxes.rows) if boxes.phases == 1 else ONCE
-    boxes.most_width = LARGEST_PITCH if step.always_pitched else layout.width
+    boxes.most_width = MOST_PITCH if step.always_pitched else layout.width
     boxes.most_height = min(boxes.rows.length, tuning.most_rows)
     boxes.most_depth = tuning.most_rows // boxes.most_height if boxes.slices.length > 1 else 1
     cdef int64_t band = boxes.most_height * boxes.phases  # rows that one box of each phase covers
@@ -116,13 +115,13 @@ cdef Axis _pop_rows(Layout* layout, const Step* step, int64_t* phases) noexcept:
     cdef int index, best = -1
     for index in range(layout.ndim):
         axis = &layout.axes[index]
-        if axis.stride[SRC] <= 0 or max(axis.stride[DST], axis.stride[SRC]) > LARGEST_PITCH:
+        if axis.stride[SRC] <= 0 or max(axis.stride[DST], axis.stride[SRC]) > MOST_PITCH:
             continue
         needed = parts(layout.width, axis.stride[SRC])
         if step.always_pitched or tuning.many_odd_rows < axis.length <= step.slow_odd_rows:
             while (axis.stride[DST] | axis.stride[SRC]) % 4 * needed % 4:
                 needed += 1
-        if max(axis.stride[DST], axis.stride[SRC]) * needed > LARGEST_PITCH:
+        if max(axis.stride[DST], axis.stride[SRC]) * needed > MOST_PITCH:
             continue
         saving = axis.length // needed if needed > 1 else axis.length
         for outer in range(layout.ndim if needed == 1 else 0):
@@ -145,7 +144,7 @@ cdef Axis _pop_slices(Layout* layout, const Axis* rows) noexcept:
 cdef bint _stacks(const Axis* outer, const Axis* rows) noexcept:
     """Whether `outer` can be the depth of a box: the runtime counts a slice in whole rows."""
     for side in range(2):
-        if (not rows.stride[side] * rows.length <= outer.stride[side] <= LARGEST_PITCH
+        if (not rows.stride[side] * rows.length <= outer.stride[side] <= MOST_PITCH
                 or outer.stride[side] % rows.stride[side]):
             return False
     return True

@@ -37,7 +37,7 @@ cdef class Tuning:
         self.few_calls = 4  # cheaper than any detour
         self.bytes_per_call = 128 << 10  # what a detour moves in the time of one runtime call
         self.most_captured_calls = 4096
-        self.most_rows = 1 << 19  # Quirk.TALL_COPY_FAILS
+        self.most_rows = MOST_ROWS
 
         self.chunks = 16  # aimed at, since the first and the last overlap with nothing
         self.least_chunk_bytes = 2 << 20

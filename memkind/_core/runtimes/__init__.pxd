@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint64_t
 
+ctypedef int64_t Word  # any argument of a runtime's function
 ctypedef int64_t Address
 ctypedef int64_t Handle  # of a stream, an event or a context. On HIP, a context is a device number
 
@@ -12,46 +13,35 @@ cdef enum:  # the values of MemcpyKind, which combine as bits
 cdef enum:  # the same on HIP and CUDA
     NULL_STREAM, LEGACY_STREAM, PER_THREAD_STREAM
     NO_DEVICE = -1
+    ANY_CONTEXT = -1
     NOT_READY = 600
     ALREADY_REGISTERED = 712
 
 cdef struct Box:  # what one runtime call copies; a linear copy has no pitch
     int64_t dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice, src_slice
 
+cdef enum:  # how `Runtime.call` makes a call. They combine as bits
+    WITH_GIL = 0
+    WITHOUT_GIL = 1
+    RELAXED = 2  # it must not invalidate a capture on another stream
+    WAITING = 3  # both of those
+    MAY_FAIL = 4  # a failure is returned, and not raised
+    ALONE = 8  # one thread at a time; only without the GIL
+
+ctypedef void* Function
+
 cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
-    int (*can_access_peer)(int* possible, int device, int peer) noexcept nogil
+    Function can_access_peer, stream_create, stream_destroy, stream_is_capturing, stream_wait_event
+    Function stream_synchronize, event_create, event_record, event_synchronize, device_allocate, device_free
+    Function host_allocate, host_free, host_register, host_unregister, host_alias
+    Function module_load, module_function, launch
     int (*exchange_capture_mode)(int* mode) noexcept nogil
-    int (*stream_create)(Handle* stream, unsigned flags) noexcept nogil
-    int (*stream_destroy)(Handle stream) noexcept nogil
-    int (*stream_is_capturing)(Handle stream, int* state) noexcept nogil
-    int (*stream_wait_event)(Handle stream, Handle event, unsigned flags) noexcept nogil
-    int (*stream_synchronize)(Handle stream) noexcept nogil
-    int (*event_create)(Handle* event, unsigned flags) noexcept nogil
-    int (*event_record)(Handle event, Handle stream) noexcept nogil
-    int (*event_synchronize)(Handle event) noexcept nogil
-    int (*device_allocate)(Address* address, size_t nbytes) noexcept nogil
-    int (*device_free)(Address address) noexcept nogil
-    int (*host_allocate)(Address* address, size_t nbytes, unsigned flags) noexcept nogil
-    int (*host_free)(Address address) noexcept nogil
-    int (*host_register)(Address address, size_t nbytes, unsigned flags) noexcept nogil
-    int (*host_unregister)(Address address) noexcept nogil
-    int (*host_alias)(Address* alias, Address address, unsigned flags) noexcept nogil
-    int (*module_load)(Handle* module, const char* image) noexcept nogil
-    int (*module_function)(Handle* function, Handle module, const char* name) noexcept nogil
-    int (*launch)(Handle function, unsigned groups, unsigned parts, unsigned, unsigned lanes, unsigned,
-                  unsigned, unsigned shared_bytes, Handle stream, void** arguments,
-                  void** extra) noexcept nogil
 
 cdef struct Workarounds:  # what later steps need to know of the quirks
     bint pitches_host_copies, copies_hsa_memory_itself, splits_at_seams, pinned_staging
     bint allocates_staging, contexts_own_events, destroys_streams, captures_kernels
     int64_t slow_odd_rows
     unsigned event_flags
-
-cdef struct Visit:  # what `Runtime.enter` changed
-    Handle previous
-    bint switched, relaxed
-    int capture_mode
 
 cdef struct Memory:  # what is known of an address; numbers are 0 where unknown
     void* runtime  # null for pageable memory. A Runtime is never freed
@@ -76,8 +66,8 @@ cdef class Runtime:
 
     cdef bint is_inherited(self) noexcept
     cdef int require_own(self) except -1
-    cdef int enter(self, Visit* visit, Handle context, bint may_wait) except -1
-    cdef int leave(self, Visit* visit, int status) noexcept
+    cdef int call(self, Handle context, int manner, Function function, Word a, Word b=*, Word c=*, Word d=*,
+                  Word e=*, Word f=*, Word g=*, Word h=*, Word i=*, Word j=*) except -1
     cdef int check(self, int status, void* entry) except -1
     cdef int current_device(self) noexcept
     cdef Handle context_of(self, int device, Handle preferred) except -1
@@ -86,11 +76,12 @@ cdef class Runtime:
     cdef uint64_t allocation_id(self, Address address) noexcept
     cdef bint reaches(self, int device, Address address, const Memory* memory) except -1
     cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1
-    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1
+    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind, int manner) except -1
     cdef int copy_through_hsa(self, const Box* box) except -1
 
 
 cdef extern from "memkind.h" nogil:
+    const int64_t MOST_ROWS "MEMKIND_MOST_ROWS_", MOST_PITCH "MEMKIND_MOST_PITCH_"  # of one call
     int kind_between "memkind_kind_between_"(int dst_type, int src_type)
 
 

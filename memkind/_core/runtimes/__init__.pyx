@@ -27,12 +27,13 @@ cdef enum:
     POINTER_BUFFER_ID = 7
     NOT_SEEN = -1
 
+ctypedef int (*TakesWords)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) noexcept nogil
+
+include "process.pxi"
+
 
 cdef class Runtime:
-    """A loaded library, as the later steps see it.
-
-    They call `api` between `enter` and `leave`, and without the GIL if the call can wait.
-    """
+    """A loaded library, as the later steps see it. They reach the functions in `api` through `call`."""
 
     cdef bint is_inherited(self) noexcept:
         """Whether it was initialised before a fork, so that this process must never call it."""
@@ -43,28 +44,37 @@ cdef class Runtime:
             raise NoRuntimeError(INHERITED)
         return 0
 
-    cdef int enter(self, Visit* visit, Handle context, bint may_wait) except -1:
-        """Makes `context` current. A call that `may_wait` is kept from invalidating others' captures."""
+    cdef int call(self, Handle context, int manner, Function function, Word a, Word b=0, Word c=0, Word d=0,
+                  Word e=0, Word f=0, Word g=0, Word h=0, Word i=0, Word j=0) except -1:
+        """Calls a function with `context` current, and leaves the thread as it was, with no pending error.
+
+        Every argument travels as a word, and a function ignores those beyond its own.
+        """
+        cdef Backend backend = <Backend>self
+        cdef int status, capture_mode = CAPTURE_MODE_RELAXED
         if fork_depth:
             self.require_own()
-        visit.previous = (<Backend>self).current_context()
-        visit.switched, visit.relaxed = visit.previous != context, may_wait
-        if visit.switched:
-            self.check((<Backend>self).make_current(context), (<Backend>self).context_setter)
-        if may_wait:
-            visit.capture_mode = CAPTURE_MODE_RELAXED
-            self.api.exchange_capture_mode(&visit.capture_mode)
-        return 0
-
-    cdef int leave(self, Visit* visit, int status) noexcept:
-        """Leaves no trace of the call that gave `status`, and passes that on."""
+        cdef Handle previous = context if context == ANY_CONTEXT else backend.current_context()
+        if previous != context:
+            self.check(backend.make_current(context), backend.context_setter)
+        if manner & RELAXED:
+            self.api.exchange_capture_mode(&capture_mode)
+        if manner & WITHOUT_GIL:
+            with nogil:
+                if manner & ALONE:
+                    pthread_mutex_lock(&backend.lone_call)
+                status = (<TakesWords>function)(a, b, c, d, e, f, g, h, i, j, 0)
+                if manner & ALONE:
+                    pthread_mutex_unlock(&backend.lone_call)
+        else:
+            status = (<TakesWords>function)(a, b, c, d, e, f, g, h, i, j, 0)
         if status:
-            (<Backend>self).forget(status)
-        if visit.relaxed:
-            self.api.exchange_capture_mode(&visit.capture_mode)
-        if visit.switched:
-            (<Backend>self).make_current(visit.previous)
-        return status
+            backend.forget(status)
+        if manner & RELAXED:
+            self.api.exchange_capture_mode(&capture_mode)
+        if previous != context:
+            backend.make_current(previous)
+        return status if manner & MAY_FAIL else self.check(status, function)
 
     cdef int check(self, int status, void* entry) except -1:
         return (<Backend>self).fail(status, entry) if status else 0
@@ -96,7 +106,7 @@ cdef class Runtime:
         """Where a kernel finds pinned or managed memory, or that of its own GPU. 0 if it would fault."""
         raise NotImplementedError
 
-    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
+    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind, int manner) except -1:
         """Enqueues a copy."""
         raise NotImplementedError
 
@@ -113,10 +123,35 @@ cdef class Backend(Runtime):
     cdef dict names  # of the entry points, by address
     cdef str missing
     cdef int initialised_at_depth
+    cdef pthread_mutex_t lone_call
 
     def __init__(self, str platform, str path):
         self.platform, self.path, self.names, self.initialised_at_depth = platform, path, {}, NOT_SEEN
         self.library = open_loaded(path)
+        self.share(&self.api.can_access_peer, "hipDeviceCanAccessPeer", "cuDeviceCanAccessPeer")
+        self.share(&self.api.exchange_capture_mode, "hipThreadExchangeStreamCaptureMode",
+                   "cuThreadExchangeStreamCaptureMode")
+        self.share(&self.api.stream_create, "hipStreamCreateWithFlags", "cuStreamCreate")
+        self.share(&self.api.stream_destroy, "hipStreamDestroy", "cuStreamDestroy_v2")
+        self.share(&self.api.stream_is_capturing, "hipStreamIsCapturing", "cuStreamIsCapturing")
+        self.share(&self.api.stream_wait_event, "hipStreamWaitEvent", "cuStreamWaitEvent")
+        self.share(&self.api.stream_synchronize, "hipStreamSynchronize", "cuStreamSynchronize")
+        self.share(&self.api.event_create, "hipEventCreateWithFlags", "cuEventCreate")
+        self.share(&self.api.event_record, "hipEventRecord", "cuEventRecord")
+        self.share(&self.api.event_synchronize, "hipEventSynchronize", "cuEventSynchronize")
+        self.share(&self.api.device_allocate, "hipMalloc", "cuMemAlloc_v2")
+        self.share(&self.api.device_free, "hipFree", "cuMemFree_v2")
+        self.share(&self.api.host_allocate, "hipHostMalloc", "cuMemHostAlloc")
+        self.share(&self.api.host_free, "hipHostFree", "cuMemFreeHost")
+        self.share(&self.api.host_register, "hipHostRegister", "cuMemHostRegister_v2")
+        self.share(&self.api.host_unregister, "hipHostUnregister", "cuMemHostUnregister")
+        self.share(&self.api.host_alias, "hipHostGetDevicePointer", "cuMemHostGetDevicePointer_v2")
+        self.share(&self.api.module_load, "hipModuleLoadData", "cuModuleLoadData")
+        self.share(&self.api.module_function, "hipModuleGetFunction", "cuModuleGetFunction")
+        self.share(&self.api.launch, "hipModuleLaunchKernel", "cuLaunchKernel")
+
+    cdef int share(self, void* entry, const char* on_hip, const char* on_cuda) except -1:
+        return self.bind(entry, on_hip if self.platform == "hip" else on_cuda)
 
     cdef int bind(self, void* entry, const char* name, bint optional=False) except -1:
         """Sets the function pointer at `entry`. An absent optional one is null."""
@@ -178,7 +213,6 @@ cdef class Backend(Runtime):
         return memory.registered
 
 
-include "process.pxi"
 include "header.pxi"
 include "hip.pxi"
 include "cuda.pxi"

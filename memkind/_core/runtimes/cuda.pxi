@@ -47,16 +47,12 @@ cdef struct CudaEntryPoints:
     int (*set_context)(Handle context) noexcept nogil
     int (*context_device)(int* device) noexcept nogil
     int (*context_id)(Handle context, uint64_t* number) noexcept nogil
-    int (*retain_primary)(Handle* context, int device) noexcept nogil
     int (*device_attribute)(int* value, int attribute, int device) noexcept nogil
     int (*pointer_attributes)(unsigned count, const int* names, void** values, Address at) noexcept nogil
     int (*pointer_attribute)(void* value, int attribute, Address address) noexcept nogil
     int (*stream_context)(Handle stream, Handle* context) noexcept nogil
     int (*stream_contexts)(Handle stream, Handle* context, Handle* green_context) noexcept nogil
-    int (*event_query)(Handle event) noexcept nogil
-    int (*memcpy)(Address dst, Address src, size_t nbytes, Handle stream) noexcept nogil
-    int (*memcpy2d)(const CudaCopy2D* parameters, Handle stream) noexcept nogil
-    int (*memcpy3d)(const CudaCopy3D* parameters, Handle stream) noexcept nogil
+    Function retain_primary, event_query, memcpy, memcpy2d, memcpy3d
 
 
 @cython.final
@@ -68,26 +64,6 @@ cdef class CudaBackend(Backend):
     def __init__(self, str path):
         Backend.__init__(self, "cuda", path)
         self.primary_contexts = {}
-        self.bind(&self.api.can_access_peer, "cuDeviceCanAccessPeer")
-        self.bind(&self.api.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode")
-        self.bind(&self.api.stream_create, "cuStreamCreate")
-        self.bind(&self.api.stream_destroy, "cuStreamDestroy_v2")
-        self.bind(&self.api.stream_is_capturing, "cuStreamIsCapturing")
-        self.bind(&self.api.stream_wait_event, "cuStreamWaitEvent")
-        self.bind(&self.api.stream_synchronize, "cuStreamSynchronize")
-        self.bind(&self.api.event_create, "cuEventCreate")
-        self.bind(&self.api.event_record, "cuEventRecord")
-        self.bind(&self.api.event_synchronize, "cuEventSynchronize")
-        self.bind(&self.api.device_allocate, "cuMemAlloc_v2")
-        self.bind(&self.api.device_free, "cuMemFree_v2")
-        self.bind(&self.api.host_allocate, "cuMemHostAlloc")
-        self.bind(&self.api.host_free, "cuMemFreeHost")
-        self.bind(&self.api.host_register, "cuMemHostRegister_v2")
-        self.bind(&self.api.host_unregister, "cuMemHostUnregister")
-        self.bind(&self.api.host_alias, "cuMemHostGetDevicePointer_v2")
-        self.bind(&self.api.module_load, "cuModuleLoadData")
-        self.bind(&self.api.module_function, "cuModuleGetFunction")
-        self.bind(&self.api.launch, "cuLaunchKernel")
         self.bind(&self.cuda.init, "cuInit")
         self.bind(&self.cuda.get_version, "cuDriverGetVersion")
         self.bind(&self.cuda.count_devices, "cuDeviceGetCount")
@@ -152,7 +128,6 @@ cdef class CudaBackend(Backend):
 
     cdef Handle context_of(self, int device, Handle preferred) except -1:
         """The thread's context if it is on that GPU, else the preferred one, else the primary one."""
-        cdef Visit visit
         cdef Handle current = self.current_context(), primary
         if current and (current == preferred or self.is_live(current) and self.current_device() == device):
             return current
@@ -160,17 +135,14 @@ cdef class CudaBackend(Backend):
             return preferred
         primary = self.primary_contexts.get(device, 0)
         if not self.is_live(primary):
-            self.enter(&visit, current, True)
-            with nogil:
-                status = self.cuda.retain_primary(&primary, device)
-            self.check(self.leave(&visit, status), self.cuda.retain_primary)
+            self.call(ANY_CONTEXT, WAITING, self.cuda.retain_primary, <Word>&primary, device)
             self.primary_contexts[device] = primary
         return primary
 
     cdef int stream_device(self, Handle stream, Handle* context) except -2:
         """A green context's stream counts as its primary context's. On 12.x, the older call refuses it."""
-        cdef Visit visit
         cdef Handle green_context = 0
+        cdef int device = 0
         if stream != self.readable_streams[stream % REMEMBERED_STREAMS]:  # the driver follows it unchecked
             if stream % sizeof(void*) or not is_readable(stream):
                 return NO_DEVICE
@@ -180,17 +152,12 @@ cdef class CudaBackend(Backend):
         if status and status != CUDA_CAPTURE_INVALIDATED:
             return NO_DEVICE
         self.check(status, self.cuda.stream_context)
-        if self.device_count == 1:
-            return 0
-        self.enter(&visit, context[0], False)
-        cdef int device = self.current_device()
-        self.leave(&visit, 0)
+        if self.device_count > 1:
+            self.call(context[0], MAY_FAIL, <Function>self.cuda.context_device, <Word>&device)
         return device
 
     cdef int event_status(self, Handle context, Handle event) except -1:
-        cdef Visit visit
-        self.enter(&visit, context, True)
-        return self.leave(&visit, self.cuda.event_query(event))
+        return self.call(context, RELAXED | MAY_FAIL, self.cuda.event_query, event)
 
     cdef uint64_t allocation_id(self, Address address) noexcept:
         cdef uint64_t number = 0
@@ -227,54 +194,45 @@ cdef class CudaBackend(Backend):
 
     cdef bint is_registration(self, const Memory* memory) except -1:
         """No attribute tells, but registering a byte of it again fails in two different ways."""
-        cdef Visit visit
-        self.enter(&visit, self.context_of(memory.device, memory.context), True)
-        status = self.api.host_register(memory.base, 1, 0)
+        context = self.context_of(memory.device, memory.context)
+        status = self.call(context, RELAXED | MAY_FAIL, self.api.host_register, memory.base, 1)
         if not status:  # another thread has just unpinned it
-            self.api.host_unregister(memory.base)
-        return self.leave(&visit, status) == ALREADY_REGISTERED
+            self.call(context, RELAXED | MAY_FAIL, self.api.host_unregister, memory.base)
+        return status == ALREADY_REGISTERED
+
+    cdef Word attribute_in(self, Handle context, Address address, int attribute, Word if_unknown) except? -1:
+        cdef Word found = 0
+        cdef Function ask = <Function>self.cuda.pointer_attribute
+        return if_unknown if self.call(context, MAY_FAIL, ask, <Word>&found, attribute, address) else found
 
     cdef bint reaches(self, int device, Address address, const Memory* memory) except -1:
-        cdef Visit visit
-        cdef int64_t found = 0
+        cdef int possible = 0
         if memory.type == PAGEABLE:
-            self.cuda.device_attribute(<int*>&found, CUDA_PAGEABLE_MEMORY_ACCESS, device)
-        else:
-            context = self.context_of(device, memory.context if memory.device == device else 0)
-            self.enter(&visit, context, False)
-            self.leave(&visit, self.cuda.pointer_attribute(&found, CUDA_DEVICE_POINTER, address))
-        return found != 0
+            self.cuda.device_attribute(&possible, CUDA_PAGEABLE_MEMORY_ACCESS, device)
+            return possible != 0
+        context = self.context_of(device, memory.context if memory.device == device else 0)
+        return self.attribute_in(context, address, CUDA_DEVICE_POINTER, 0) != 0
 
     cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
         """The driver's copies cope with another context's memory, and refuse a read-only mapping."""
-        cdef Visit visit
-        cdef Address alias = 0
-        cdef unsigned rights = CUDA_READABLE | CUDA_WRITABLE  # older drivers cannot say
-        self.enter(&visit, context, False)
-        self.cuda.pointer_attribute(&rights, CUDA_ACCESS_FLAGS, address)
-        status = self.leave(&visit, self.cuda.pointer_attribute(&alias, CUDA_DEVICE_POINTER, address))
-        return alias if not status and rights & (CUDA_WRITABLE if writes else CUDA_READABLE) else 0
+        cdef int needed = CUDA_WRITABLE if writes else CUDA_READABLE
+        rights = self.attribute_in(context, address, CUDA_ACCESS_FLAGS, needed)  # older drivers cannot say
+        return self.attribute_in(context, address, CUDA_DEVICE_POINTER, 0) if rights & needed else 0
 
-    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
-        cdef Visit visit
+    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind, int manner) except -1:
         cdef CudaCopy2D plane
-        cdef CudaCopy3D call
-        cdef void* entry
-        self.enter(&visit, context, False)
-        with nogil:
-            if not box.dst_pitch:
-                entry, status = self.cuda.memcpy, self.cuda.memcpy(box.dst, box.src, box.width, stream)
-            elif box.depth == 1 and kind != DEVICE_TO_DEVICE:  # where it may refuse pitches not its own
-                plane.src = CudaSide2D(0, 0, CUDA_UNIFIED, 0, box.src, 0, box.src_pitch)
-                plane.dst = CudaSide2D(0, 0, CUDA_UNIFIED, 0, box.dst, 0, box.dst_pitch)
-                plane.width, plane.height = box.width, box.height
-                entry, status = self.cuda.memcpy2d, self.cuda.memcpy2d(&plane, stream)
-            else:
-                call.src = CudaSide3D(0, 0, 0, 0, CUDA_UNIFIED, 0, box.src, 0, 0, box.src_pitch, box.height)
-                call.dst = CudaSide3D(0, 0, 0, 0, CUDA_UNIFIED, 0, box.dst, 0, 0, box.dst_pitch, box.height)
-                if box.depth > 1:
-                    call.src.height = box.src_slice // box.src_pitch
-                    call.dst.height = box.dst_slice // box.dst_pitch
-                call.width, call.height, call.depth = box.width, box.height, box.depth
-                entry, status = self.cuda.memcpy3d, self.cuda.memcpy3d(&call, stream)
-        return self.check(self.leave(&visit, status), entry)
+        cdef CudaCopy3D parms
+        if not box.dst_pitch:
+            return self.call(context, manner, self.cuda.memcpy, box.dst, box.src, box.width, stream)
+        if box.depth == 1 and kind != DEVICE_TO_DEVICE:  # where it may refuse pitches not its own
+            plane.src = CudaSide2D(0, 0, CUDA_UNIFIED, 0, box.src, 0, box.src_pitch)
+            plane.dst = CudaSide2D(0, 0, CUDA_UNIFIED, 0, box.dst, 0, box.dst_pitch)
+            plane.width, plane.height = box.width, box.height
+            return self.call(context, manner, self.cuda.memcpy2d, <Word>&plane, stream)
+        parms.src = CudaSide3D(0, 0, 0, 0, CUDA_UNIFIED, 0, box.src, 0, 0, box.src_pitch, box.height)
+        parms.dst = CudaSide3D(0, 0, 0, 0, CUDA_UNIFIED, 0, box.dst, 0, 0, box.dst_pitch, box.height)
+        if box.depth > 1:
+            parms.src.height = box.src_slice // box.src_pitch
+            parms.dst.height = box.dst_slice // box.dst_pitch
+        parms.width, parms.height, parms.depth = box.width, box.height, box.depth
+        return self.call(context, manner, self.cuda.memcpy3d, <Word>&parms, stream)

@@ -17,11 +17,7 @@ cdef struct HipCopy3D:
 cdef struct HipEntryPoints:
     const char* (*get_error_name)(int status) noexcept nogil
     int (*device_attribute)(int* value, int attribute, int device) noexcept nogil
-    int (*elapsed_time)(float* milliseconds, Handle start, Handle stop) noexcept nogil
-    int (*memcpy)(Address dst, Address src, size_t nbytes, int kind, Handle stream) noexcept nogil
-    int (*memcpy2d)(Address dst, size_t dst_pitch, Address src, size_t src_pitch, size_t width, size_t height,
-                    int kind, Handle stream) noexcept nogil
-    int (*memcpy3d)(const HipCopy3D* parameters, Handle stream) noexcept nogil
+    Function elapsed_time, memcpy, memcpy2d, memcpy3d
     int (*hsa_system_info)(int attribute, void* value) noexcept nogil
     int (*hsa_copy)(Address dst, Address src, size_t nbytes) noexcept nogil
 
@@ -37,26 +33,6 @@ cdef class HipBackend(Backend):
         cdef const char* missing = memkind_bind_(&self.core, dlsym, self.library) if self.library else NULL
         if missing:
             self.missing = missing.decode()
-        self.bind(&self.api.can_access_peer, "hipDeviceCanAccessPeer")
-        self.bind(&self.api.exchange_capture_mode, "hipThreadExchangeStreamCaptureMode")
-        self.bind(&self.api.stream_create, "hipStreamCreateWithFlags")
-        self.bind(&self.api.stream_destroy, "hipStreamDestroy")
-        self.bind(&self.api.stream_is_capturing, "hipStreamIsCapturing")
-        self.bind(&self.api.stream_wait_event, "hipStreamWaitEvent")
-        self.bind(&self.api.stream_synchronize, "hipStreamSynchronize")
-        self.bind(&self.api.event_create, "hipEventCreateWithFlags")
-        self.bind(&self.api.event_record, "hipEventRecord")
-        self.bind(&self.api.event_synchronize, "hipEventSynchronize")
-        self.bind(&self.api.device_allocate, "hipMalloc")
-        self.bind(&self.api.device_free, "hipFree")
-        self.bind(&self.api.host_allocate, "hipHostMalloc")
-        self.bind(&self.api.host_free, "hipHostFree")
-        self.bind(&self.api.host_register, "hipHostRegister")
-        self.bind(&self.api.host_unregister, "hipHostUnregister")
-        self.bind(&self.api.host_alias, "hipHostGetDevicePointer")
-        self.bind(&self.api.module_load, "hipModuleLoadData")
-        self.bind(&self.api.module_function, "hipModuleGetFunction")
-        self.bind(&self.api.launch, "hipModuleLaunchKernel")
         self.bind(&self.hip.get_error_name, "hipGetErrorName")
         self.bind(&self.hip.device_attribute, "hipDeviceGetAttribute")
         self.bind(&self.hip.elapsed_time, "hipEventElapsedTime")
@@ -124,12 +100,8 @@ cdef class HipBackend(Backend):
 
     cdef int event_status(self, Handle context, Handle event) except -1:
         """Asks for the time from an event to itself, which needs timed events: Quirk.EVENTS_KEEP_STREAMS."""
-        cdef Visit visit
         cdef float elapsed = 0
-        self.enter(&visit, context, True)
-        with nogil:
-            status = self.hip.elapsed_time(&elapsed, event, event)
-        return self.leave(&visit, status)
+        return self.call(context, WAITING | MAY_FAIL, self.hip.elapsed_time, <Word>&elapsed, event, event)
 
     cdef uint64_t allocation_id(self, Address address) noexcept:
         """The first query spares a pending error, since from HIP 6.0 it does not fail."""
@@ -188,29 +160,22 @@ cdef class HipBackend(Backend):
                 or not memory.from_hsa and memkind_is_mapped_(&self.core, device, address))
 
     cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
-        cdef Visit visit
-        if type != PINNED:
-            return address
-        self.enter(&visit, context, False)
-        return 0 if self.leave(&visit, self.api.host_alias(&address, address, 0)) else address
+        if type == PINNED and self.call(context, MAY_FAIL, self.api.host_alias, <Word>&address, address):
+            return 0
+        return address
 
-    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind) except -1:
-        cdef Visit visit
-        cdef HipCopy3D call
-        cdef void* entry
-        self.enter(&visit, context, False)
-        with nogil:
-            if not box.dst_pitch:
-                entry, status = self.hip.memcpy, self.hip.memcpy(box.dst, box.src, box.width, kind, stream)
-            elif box.depth == 1:
-                entry, status = self.hip.memcpy2d, self.hip.memcpy2d(
-                    box.dst, box.dst_pitch, box.src, box.src_pitch, box.width, box.height, kind, stream)
-            else:  # positions and xsize stay 0: Quirk.POSITION_MISCHECKED and VOLUME_MISCHECKED
-                call.src = HipSide(0, 0, 0, 0, box.src, box.src_pitch, 0, box.src_slice // box.src_pitch)
-                call.dst = HipSide(0, 0, 0, 0, box.dst, box.dst_pitch, 0, box.dst_slice // box.dst_pitch)
-                call.width, call.height, call.depth, call.kind = box.width, box.height, box.depth, kind
-                entry, status = self.hip.memcpy3d, self.hip.memcpy3d(&call, stream)
-        return self.check(self.leave(&visit, status), entry)
+    cdef int copy(self, Handle context, Handle stream, const Box* box, int kind, int manner) except -1:
+        cdef HipCopy3D parms
+        if not box.dst_pitch:
+            return self.call(context, manner, self.hip.memcpy, box.dst, box.src, box.width, kind, stream)
+        if box.depth == 1:
+            return self.call(context, manner, self.hip.memcpy2d, box.dst, box.dst_pitch, box.src,
+                             box.src_pitch, box.width, box.height, kind, stream)
+        # Positions and xsize stay 0: Quirk.POSITION_MISCHECKED and VOLUME_MISCHECKED
+        parms.src = HipSide(0, 0, 0, 0, box.src, box.src_pitch, 0, box.src_slice // box.src_pitch)
+        parms.dst = HipSide(0, 0, 0, 0, box.dst, box.dst_pitch, 0, box.dst_slice // box.dst_pitch)
+        parms.width, parms.height, parms.depth, parms.kind = box.width, box.height, box.depth, kind
+        return self.call(context, manner, self.hip.memcpy3d, <Word>&parms, stream)
 
     cdef int copy_through_hsa(self, const Box* box) except -1:
         self.require_own()
