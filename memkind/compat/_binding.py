@@ -11,8 +11,8 @@ from memkind import InvalidCopyError, NoRuntimeError, RuntimeCallError
 from memkind._core.api import wait_for
 from memkind._core.errors import DeadStreamError, UncapturableError
 from memkind.compat import _calls, _perform
-from memkind.compat._calls import Call, Form, Parameters3D, Pointer, Status
-from memkind.guard.rules import Review
+from memkind.compat._calls import Call, Form, Pointer, Side, Status
+from memkind.guard.rules import Box, Review
 
 _SIZE_LIMIT = 2**64
 
@@ -73,7 +73,8 @@ class Binding(abc.ABC):
         """`waits` marks the call that takes a stream and yet blocks."""
         nbytes, kind = self._size(nbytes), self.to_kind(kind)
         dst, src = self.to_pointer(dst), self.to_pointer(src)
-        call = _calls.linear(dst, src, nbytes, kind, self._handle(stream), waits or not stream)
+        sides = Side(dst.address, nbytes, 0, dst.end), Side(src.address, nbytes, 0, src.end)
+        call = Call(1, *sides, nbytes, 1, 1, kind, self._handle(stream), waits or not stream, Form.VALID)
         geometry = {"dst": dst.address, "src": src.address, "width": nbytes}
         return self._dispatch(call, lambda kind: self._native(name, call.stream, **geometry, kind=kind))
 
@@ -91,24 +92,27 @@ class Binding(abc.ABC):
     ) -> int:
         dpitch, spitch, width, height = map(self._size, (dpitch, spitch, width, height))
         kind, dst, src = self.to_kind(kind), self.to_pointer(dst), self.to_pointer(src)
-        call = _calls.pitched(dst, dpitch, src, spitch, width, height, kind, self._handle(stream))
+        sides = Side(dst.address, dpitch, 0, dst.end), Side(src.address, spitch, 0, src.end)
+        call = _calls.pitched(2, *sides, (width, height, 1), kind, self._handle(stream))
         geometry = {"dst": dst.address, "dst_pitch": dpitch, "src": src.address, "src_pitch": spitch}
         geometry |= {"width": width, "height": height}
         return self._dispatch(call, lambda kind: self._native(name, call.stream, **geometry, kind=kind))
 
     def copy3d(self, name: str, p: Any, *stream: Any) -> int:
         pointer = self.to_pointer(p)
-        parameters = Parameters3D.read(pointer.address) if pointer.address else Parameters3D()
-        if parameters.has_texture_array:
+        box = Box(pointer.address, self.on_cuda) if pointer.address else None
+        if box and box.has_array:
             return self._native(name, self._handle(stream), parms=pointer.address)
-        if not (parameters.dst.pointer and parameters.src.pointer):  # even if the box is empty
+        if not box or box.lacks_side:  # even if it is empty
             missing = InvalidCopyError("the 3D parameters lack a side; give each an array or a pointer")
             return self.fail(Status.INVALID_VALUE, missing)
-        call = parameters.call(self._handle(stream), self.on_cuda)
+        call = _calls.pitched(3, Side(*box.dst), Side(*box.src), box.extent, box.kind, self._handle(stream))
+        if call.form is Form.VALID and box.is_disputed:
+            call.form = Form.DISPUTED
 
         def native(kind: int) -> int:
-            parameters.restate(call, kind)
-            return self._native(name, call.stream, parms=ctypes.addressof(parameters))
+            box.new_kind = kind
+            return self._native(name, call.stream, parms=ctypes.addressof(box.parms))
 
         return self._dispatch(call, native)
 

@@ -43,6 +43,20 @@ class _PointerInfo(ctypes.Structure):
     )
 
 
+class Box(ctypes.Structure):
+    """What the header reads in a hipMemcpy3DParms. `parms` and `new_kind` make one that means the same."""
+
+    _fields_ = (
+        *((name, ctypes.c_size_t * 3) for name in ("dst", "src", "extent")),
+        *((name, ctypes.c_int) for name in ("kind", "has_array", "lacks_side", "is_disputed")),
+        ("parms", ctypes.c_size_t * 19),
+        ("new_kind", ctypes.c_int),
+    )
+
+    def __init__(self, address: int, on_cuda: bool) -> None:
+        _library.read_box(ctypes.c_void_p(address), on_cuda, ctypes.byref(self))
+
+
 _library = ctypes.CDLL(str(built_library("_exports")))
 _library.guarded_call.restype = ctypes.POINTER(_Call)
 _CALLS = {

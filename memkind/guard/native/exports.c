@@ -20,8 +20,8 @@ EXPORT int start_rules(Rules *rules, void *library) {
 }
 
 EXPORT int review_call(const Rules *rules, const Call *call, Arguments *arguments, Structure *structure) {
-    int faults;
-    return review(&rules->hip, rules->fill, call, arguments, structure, &faults);
+    int fault;
+    return review(&rules->hip, rules->fill, call, arguments, structure, &fault);
 }
 
 EXPORT int make_copy(int axes, int blocking, const Arguments *call) {
@@ -35,6 +35,30 @@ EXPORT int make_copy(int axes, int blocking, const Arguments *call) {
                         : memkind_memcpy2d_async(dst, dst_pitch, src, src_pitch, width, height, stream);
     return blocking ? memkind_memcpy3d((void *)call->parms)
                     : memkind_memcpy3d_async((void *)call->parms, stream);
+}
+
+/* The header's reading of a 3D call, for the drop-ins. It needs no runtime, and so serves on CUDA too. */
+typedef struct {
+    size_t dst, dst_pitch, dst_slice, src, src_pitch, src_slice, width, height, depth;
+    int kind, has_array, lacks_side, is_disputed;
+    memkind_call3d_ restated; /* or if it is disputed, as it was given */
+} Box;
+
+/* CUDA takes a position in slices of unstated size if it copies one, but starts elsewhere than HIP. */
+static int skips_unsized(memkind_pos at, memkind_pitched_ptr in) { return at.z && !(in.pitch && in.ysize); }
+
+EXPORT void read_box(const void *address, int on_cuda, Box *box) {
+    memkind_call3d_ call;
+    memkind_copy_ copy;
+    const memkind_side_ *dst = &copy.dst, *src = &copy.src;
+    const memkind_memcpy3d_parms *given = memcpy(&call, address, sizeof call);
+    memkind_read_3d_(&copy, given);
+    int skips = skips_unsized(given->dstPos, given->dstPtr) || skips_unsized(given->srcPos, given->srcPtr);
+    *box = (Box){dst->address, dst->pitch, dst->slice, src->address, src->pitch, src->slice,
+                 copy.width, copy.height, copy.depth, call.kind, .has_array = dst->is_array || src->is_array,
+                 .lacks_side = !dst->pointer || !src->pointer, .restated = call,
+                 .is_disputed = copy.is_malformed || (on_cuda && copy.depth == 1 && skips)};
+    if (!box->is_disputed && !memkind_is_empty_(&copy)) memkind_restate_(&copy, &box->restated.parms);
 }
 
 EXPORT int classify(const void *address, memkind_pointer_info *info) {
