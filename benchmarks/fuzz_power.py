@@ -17,10 +17,10 @@ from dataclasses import dataclass
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from memkind.emulator import RELEASES
-from memkind.fuzz.generate import generate
-from memkind.fuzz.report import Finding
-from memkind.fuzz.runner import Target
-from memkind.fuzz.search import open_search
+from memkind.fuzz.cases.generate import generate
+from memkind.fuzz.judging.findings import Finding
+from memkind.fuzz.judging.search import open_search
+from memkind.fuzz.running.runner import Target
 from memkind.fuzz.subjects import DEFAULT_SUBJECTS
 
 TARGET_SHARE = 19 / 20

@@ -1,6 +1,8 @@
-"""Words and numbers in the tools' reports."""
+"""Words and numbers that the commands share."""
 
 from collections.abc import Sequence
+
+COULD_NOT_RUN = 2  # the exit status of every command
 
 
 def printable(text: str) -> str:
@@ -15,3 +17,9 @@ def counted(number: int, noun: str) -> str:
 
 def dotted(version: Sequence[int]) -> str:
     return ".".join(map(str, version))
+
+
+def tabulated(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each cell but the last of its row is padded to its column."""
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    return [[*map(str.ljust, row[:-1], widths), row[-1]] for row in rows]

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Sequence
 
 from memkind import __version__, get_include
-
-COULD_NOT_RUN = 2
+from memkind._text import COULD_NOT_RUN
 
 # command: (subpackage, summary)
 _COMMANDS = {
     "guard": ("guard", "run a program with the HIP copies that ROCm gets wrong corrected"),
     "emulate": ("emulator", "run a program on a real ROCm runtime, with no GPU"),
     "fuzz": ("fuzz", "search a runtime for copies that it gets wrong"),
+    "quirks": ("_quirks", "list the known faults of ROCm releases, and what memkind covers"),
     "doctor": ("doctor", "check this machine's runtimes, GPUs and binaries"),
 }
 

@@ -42,6 +42,11 @@ def require(release):
         pytest.skip(reason)
 
 
+def quickest():
+    """For tests that any release suits. Older ones compile their kernels again in every process."""
+    return "6.3.3" if _why_unavailable("7.2.4") else "7.2.4"
+
+
 def run(release, arguments, *, native=False, guard=False, env=None, timeout=600, **options):
     """Runs Python, or a `native` executable, on `release` and captures its output as text.
 

@@ -4,7 +4,6 @@ import contextlib
 
 import memkind
 from memkind._core.planning import current_tuning
-from memkind.fuzz.subjects import memkind_copy
 
 NEVER = 2**60
 _TINY_CHUNKS = {
@@ -64,10 +63,3 @@ def tuned(**values):
         memkind.release_staging()
         for name, value in before.items():
             setattr(settings, name, value)
-
-
-def by_kernel(call):
-    """A subject for the fuzzer: memkind, with a kernel wherever one can be used."""
-    for name, value in _EVERY_KERNEL.items():  # not `tuned`, whose release would wait for the copy
-        setattr(current_tuning(), name, value)
-    memkind_copy(call)

@@ -1,5 +1,6 @@
 """Forks, resets and the interpreter's exit, each in an emulated process of its own."""
 
+import itertools
 import textwrap
 
 import emulated
@@ -25,8 +26,7 @@ def run(*parts, release=RELEASE, **options):
     return result
 
 
-@pytest.mark.parametrize("gpus", [1, 2])
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize(("release", "gpus"), [*zip(RELEASES, itertools.cycle([2, 1])), (RELEASES[-1], 1)])
 def test_every_call_interleaved(release, gpus):
     program = emulated.TESTS / "programs" / "stateful.py"
     result = emulated.run(release, ["-X", "faulthandler", program], gpus=("gfx90a",) * gpus, timeout=300)

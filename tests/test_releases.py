@@ -17,16 +17,7 @@ OTHER_MACHINES = {
 
 
 def run_pytest(release, paths, **machine):
-    arguments = [
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=short",
-        "--capture=sys",
-        "-p",
-        "no:cacheprovider",
-        *map(str, paths),
-    ]
+    arguments = [*emulated.PYTEST, "--tb=short", "--capture=sys", *map(str, paths)]
     result = emulated.run(release, arguments, cwd=emulated.TESTS.parent, **machine)
     assert result.returncode == 0, result.stdout[-8000:] + result.stderr[-4000:]
     skips.check(result.stdout, release, machine)
@@ -76,6 +67,7 @@ def test_the_environment_can_turn_peer_copies_off(value, route):
         "no tests ran in 1s",
     ],
 )
-def test_skips_that_nothing_explains_fail_the_run(output):
+@pytest.mark.parametrize("release", ["7.2.4", "10.0.0"])
+def test_skips_that_nothing_explains_fail_the_run(output, release):
     with pytest.raises(AssertionError):
-        skips.check(output, "7.2.4")
+        skips.check(output, release)

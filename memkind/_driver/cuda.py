@@ -115,45 +115,17 @@ class CudaDriver(Driver):
         if not self.create("get_context"):
             self.set_device(0)
 
-    def memcpy(self, dst: int, src: int, nbytes: int, kind: int, stream: int | None = None) -> int:
-        return self._copy(_KINDS[Kind(kind)][0], stream, dst, src, nbytes)
-
-    def memcpy2d(
-        self,
-        dst: int,
-        dst_pitch: int,
-        src: int,
-        src_pitch: int,
-        width: int,
-        height: int,
-        kind: int,
-        stream: int | None = None,
-    ) -> int:
-        _, dst_type, src_type = _KINDS[Kind(kind)]
-        source = (0, 0, *_location(src_type, src), src_pitch)
-        destination = (0, 0, *_location(dst_type, dst), dst_pitch)
-        return self._copy("memcpy2d", stream, _words(*source, *destination, width, height))
-
-    def memcpy3d(
-        self,
-        dst: Pitched,
-        src: Pitched,
-        width: int,
-        height: int,
-        depth: int,
-        kind: int,
-        stream: int | None = None,
-    ) -> int:
-        _, dst_type, src_type = _KINDS[Kind(kind)]
-        source = (*src.position, 0, *_location(src_type, src.address), 0, src.pitch, src.rows)
-        destination = (*dst.position, 0, *_location(dst_type, dst.address), 0, dst.pitch, dst.rows)
-        return self._copy("memcpy3d", stream, _words(*source, *destination, width, height, depth))
-
-    def _copy(self, operation: str, stream: int | None, *arguments: object) -> int:
+    def copy(self, dst: Pitched, src: Pitched, extent: tuple[int, ...], kind: int, stream: int | None) -> int:
         self._bind_thread()
-        if stream is None:
-            return self.status(operation, *arguments)
-        return self.status(f"{operation}_async", *arguments, stream)
+        linear, dst_type, src_type = _KINDS[Kind(kind)]
+        if len(extent) == 1:
+            return self._issue(linear, stream, dst.address, src.address, *extent)
+        fields: list[int] = []
+        for side, memory_type in ((src, src_type), (dst, dst_type)):
+            location = _location(memory_type, side.address)
+            in_3d = (*side.position, 0, *location, 0, side.pitch, side.rows)
+            fields += in_3d if len(extent) == 3 else (0, 0, *location, side.pitch)
+        return self._issue(f"memcpy{len(extent)}d", stream, _words(*fields, *extent))
 
     def classify(self, address: int) -> tuple[str, int | None]:
         memory_type, is_managed, device = answers = [ctypes.c_int() for _ in _ATTRIBUTES]

@@ -4,10 +4,12 @@ import ctypes
 import itertools
 from types import MappingProxyType
 
+from memkind._quirks import decode_version
+
 from .base import Driver, Pitched
 from .memory import Memory
 
-_MAJOR, _MINOR = 10_000_000, 100_000
+_PAGEABLE_MEMORY_ACCESS = 65
 _FIRST_WORKING_VMM = (6, 2)
 _VMM = (Memory.VMM, Memory.VMM_CHUNKS)
 _MEMORY_TYPES_5 = {0: "pinned", 1: "device", 4: "managed"}
@@ -24,7 +26,7 @@ class Memcpy3DParms(ctypes.Structure):
     _fields_ = (("src", _Side), ("dst", _Side), ("extent", ctypes.c_size_t * 3), ("kind", ctypes.c_int))
 
     @classmethod
-    def of(cls, dst: Pitched, src: Pitched, extent: tuple[int, int, int], kind: int) -> "Memcpy3DParms":
+    def of(cls, dst: Pitched, src: Pitched, extent: tuple[int, ...], kind: int) -> "Memcpy3DParms":
         sides = (
             _Side(0, *side.position, side.address, side.pitch, side.xsize, side.rows) for side in (src, dst)
         )
@@ -53,6 +55,7 @@ class HipDriver(Driver):
             "get_device": "hipGetDevice",
             "get_context": "hipCtxGetCurrent",
             "set_device": "hipSetDevice",
+            "device_attribute": "hipDeviceGetAttribute",
             "can_reach": "hipDeviceCanAccessPeer",
             "synchronize": "hipDeviceSynchronize",
             "stream_create": "hipStreamCreateWithFlags",
@@ -98,8 +101,7 @@ class HipDriver(Driver):
 
     def __init__(self, library: ctypes.CDLL, path: str) -> None:
         super().__init__(library, path)
-        major, rest = divmod(self.create("version"), _MAJOR)
-        self.version = (major, *divmod(rest, _MINOR))
+        self.version = decode_version(self.create("version"))
 
     def error_name(self, status: int) -> str:
         name: bytes = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_int)(("hipGetErrorName", self.lib))(status)
@@ -114,39 +116,12 @@ class HipDriver(Driver):
     def set_device(self, device: int) -> None:
         self.call("set_device", device)
 
-    def memcpy(self, dst: int, src: int, nbytes: int, kind: int, stream: int | None = None) -> int:
-        return self._copy("memcpy", stream, dst, src, nbytes, kind)
-
-    def memcpy2d(
-        self,
-        dst: int,
-        dst_pitch: int,
-        src: int,
-        src_pitch: int,
-        width: int,
-        height: int,
-        kind: int,
-        stream: int | None = None,
-    ) -> int:
-        return self._copy("memcpy2d", stream, dst, dst_pitch, src, src_pitch, width, height, kind)
-
-    def memcpy3d(
-        self,
-        dst: Pitched,
-        src: Pitched,
-        width: int,
-        height: int,
-        depth: int,
-        kind: int,
-        stream: int | None = None,
-    ) -> int:
-        parameters = Memcpy3DParms.of(dst, src, (width, height, depth), kind)
-        return self._copy("memcpy3d", stream, ctypes.byref(parameters))
-
-    def _copy(self, operation: str, stream: int | None, *arguments: object) -> int:
-        if stream is None:
-            return self.status(operation, *arguments)
-        return self.status(f"{operation}_async", *arguments, stream)
+    def copy(self, dst: Pitched, src: Pitched, extent: tuple[int, ...], kind: int, stream: int | None) -> int:
+        if len(extent) == 1:
+            return self._issue("memcpy", stream, dst.address, src.address, *extent, kind)
+        if len(extent) == 2:
+            return self._issue("memcpy2d", stream, *dst[:2], *src[:2], *extent, kind)
+        return self._issue("memcpy3d", stream, ctypes.byref(Memcpy3DParms.of(dst, src, extent, kind)))
 
     def classify(self, address: int) -> tuple[str, int | None]:
         attributes = _PointerAttributes()
@@ -161,8 +136,16 @@ class HipDriver(Driver):
         is_old = self.version < _FIRST_WORKING_VMM
         return dict.fromkeys(_VMM, "HIP before 6.2 cannot map virtual memory") if is_old else {}
 
-    def harmful(self) -> dict[Memory, str]:
+    def features(self) -> list[str]:
         pairs = itertools.permutations(range(self.device_count), 2)
-        if self.version[:2] != _FIRST_WORKING_VMM or all(self.create("can_reach", *pair) for pair in pairs):
+        present = {
+            "no peer access": not all(self.create("can_reach", *pair) for pair in pairs),
+            "XNACK": self.create("device_attribute", _PAGEABLE_MEMORY_ACCESS, 0),
+            "emulator": self.emulated,
+        }
+        return [name for name in present if present[name]]
+
+    def harmful(self) -> dict[Memory, str]:
+        if self.version[:2] != _FIRST_WORKING_VMM or "no peer access" not in self.features():
             return {}
         return dict.fromkeys(_VMM, "without peer access, HIP 6.2 overflows the heap when it maps memory")

@@ -1,30 +1,25 @@
 """Allocates every kind of memory, and reads and writes it without the copy calls under test."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import enum
 import mmap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from .base import Driver
+from .calls import PORTABLE_AND_MAPPED, Calls, Kind
 
 Bytes = NDArray[np.uint8]
 
-_PORTABLE_AND_MAPPED = 3
 _ATTACH_GLOBAL = 1
 _MAP_NORESERVE = 0x4000
 _PITCHED_ROW_BYTES = 512
 _PITCHED_ELEMENT_BYTES = 4
 _VMM_PINNED = _VMM_ON_DEVICE = 1
 _VMM_READ_WRITE = 3
-_HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
 
 
 class Memory(enum.Enum):
@@ -73,7 +68,7 @@ def registered_parts(memory: Memory, nbytes: int) -> list[range]:
 class Block:
     """`nbytes` of memory at `address`. Pitched and VMM allocations may extend beyond it."""
 
-    def __init__(self, driver: Driver, memory: Memory, nbytes: int, device: int) -> None:
+    def __init__(self, driver: Calls, memory: Memory, nbytes: int, device: int) -> None:
         self.driver = driver
         self.memory = memory
         self.nbytes = nbytes
@@ -132,7 +127,7 @@ class Block:
 
             return np.frombuffer(control.read(self.address + offset, nbytes), np.uint8).copy()
         data = np.empty(nbytes, np.uint8)
-        self._transfer(data.ctypes.data, self.address + offset, nbytes, _DEVICE_TO_HOST)
+        self._transfer(data.ctypes.data, self.address + offset, nbytes, Kind.DEVICE_TO_HOST)
         return data
 
     def write(self, data: bytes | NDArray[np.generic], offset: int = 0) -> None:
@@ -146,7 +141,7 @@ class Block:
 
             control.write(self.address + offset, raw.tobytes())
         else:
-            self._transfer(self.address + offset, raw.ctypes.data, raw.size, _HOST_TO_DEVICE)
+            self._transfer(self.address + offset, raw.ctypes.data, raw.size, Kind.HOST_TO_DEVICE)
 
     def _check_range(self, offset: int, nbytes: int) -> None:
         if not 0 <= offset <= offset + nbytes <= self.nbytes:
@@ -159,7 +154,7 @@ class Block:
             self.driver.synchronize_stream(stream)
 
 
-def allocate(driver: Driver, memory: Memory, nbytes: int, device: int) -> Block:
+def allocate(driver: Calls, memory: Memory, nbytes: int, device: int) -> Block:
     if nbytes < 1:
         raise ValueError(f"nbytes is {nbytes}: a block needs at least one byte")
     block = Block(driver, memory, nbytes, device)
@@ -194,7 +189,7 @@ def _registered(block: Block, _: contextlib.ExitStack) -> _Allocation:
 
 
 def _pinned(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
-    address = block.driver.create("allocate_pinned", block.nbytes, _PORTABLE_AND_MAPPED)
+    address = block.driver.create("allocate_pinned", block.nbytes, PORTABLE_AND_MAPPED)
     cleanup.callback(block.driver.call, "free_pinned", address)
     return address, _view(address, block.nbytes)
 

@@ -10,8 +10,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 
-from memkind._text import printable
-from memkind.cli import COULD_NOT_RUN
+from memkind._text import COULD_NOT_RUN, printable
 from memkind.doctor.diagnosis import diagnose
 from memkind.doctor.errors import DoctorError
 

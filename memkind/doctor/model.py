@@ -30,6 +30,8 @@ class Library:
     hsa_path: str | None = None
     load_error: str | None = None
     start_error: str | None = None
+    comgr_error: str | None = None
+    """Why ROCm's compiler library cannot be loaded, if HIP did not start."""
     gpus: list[Gpu] = field(default_factory=list)
     needs: dict[str, str] = field(default_factory=dict)
     """Environment variables without which a child cannot load it."""

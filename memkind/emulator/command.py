@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from memkind._core.errors import MemkindError
-from memkind.cli import COULD_NOT_RUN
+from memkind._text import COULD_NOT_RUN
 from memkind.emulator import cache
 from memkind.emulator.installation import is_elf
 from memkind.emulator.launch import prepare

@@ -8,6 +8,7 @@ import os
 import random
 import re
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,35 +18,27 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from memkind._core.errors import MemkindError
-from memkind._text import printable
-from memkind.cli import COULD_NOT_RUN
-from memkind.fuzz.baseline import compare
-from memkind.fuzz.generate import generate
-from memkind.fuzz.publish import new_console, publish
-from memkind.fuzz.report import Lead, Report, Run
-from memkind.fuzz.runner import CouldNotRunError, Target
-from memkind.fuzz.search import Search, open_search
-from memkind.fuzz.stored import read_report
-from memkind.fuzz.subjects import BUILT_IN, COMPILED_SUBJECTS, DEFAULT_SUBJECTS
+from memkind._text import COULD_NOT_RUN, printable
+from memkind.fuzz.cases.generate import generate
+from memkind.fuzz.judging.baseline import compare
+from memkind.fuzz.judging.findings import Lead, Report, Run
+from memkind.fuzz.judging.search import Search, open_search
+from memkind.fuzz.judging.stored import read_report
+from memkind.fuzz.reporting.publish import new_console, publish
+from memkind.fuzz.running.runner import Target
+from memkind.fuzz.subjects import BUILT_IN, DEFAULT_SUBJECTS, WAYS
 
 _DEFAULT_SECONDS = 60
 _DEFAULT_TIMEOUT = 5
 _SEEDS = 2**32
-_OURS = {"memkind", *COMPILED_SUBJECTS}
+_OURS = frozenset(WAYS)
 
 
 def main(argv: Sequence[str]) -> int:
     options = _parse(argv)
     report = Report(random.randrange(_SEEDS) if options.seed is None else options.seed)
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job's time limit gets a report
-    try:
+    with _recording_errors(report), _recording_interruption(report):
         _run_all(options, report)
-    except KeyboardInterrupt:
-        report.interrupted = True
-    except CouldNotRunError as error:
-        report.errors.append(str(error))
-    finally:
-        signal.signal(signal.SIGTERM, handler)
     try:
         publish(report, options)
     except OSError as error:
@@ -75,7 +68,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     subjects = f"{', '.join(BUILT_IN)} or module:function; may be repeated (default: the first three)"
     repeat("--subject", type=_subject, help=subjects)
     work = parser.add_mutually_exclusive_group().add_argument
-    work("--seconds", type=_positive(float), help=f"time for each runtime (default: {_DEFAULT_SECONDS})")
+    work(
+        "--seconds", type=_positive(float), help=f"time to search each runtime (default: {_DEFAULT_SECONDS})"
+    )
     work("--cases", type=_positive(int), metavar="N", help="number of cases for each runtime")
     work("--replay", type=Path, metavar="REPORT", help="run only the findings of a report that --json wrote")
     add(
@@ -155,6 +150,27 @@ def _recording_errors(report: Report) -> Iterator[None]:
         report.errors.append(str(error))
 
 
+@contextlib.contextmanager
+def _recording_interruption(report: Report) -> Iterator[None]:
+    """Python drops an interrupt that lands in a finalizer, and Hypothesis runs many."""
+
+    def note(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            report.interrupted = True
+        else:
+            hook(dropped)
+
+    hook, sys.unraisablehook = sys.unraisablehook, note
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job's time limit gets a report
+    try:
+        yield
+    except KeyboardInterrupt:
+        report.interrupted = True
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+        sys.unraisablehook = hook
+
+
 def _run_all(options: argparse.Namespace, report: Report) -> None:
     source = options.replay or options.baseline
     stored = read_report(source) if source else []
@@ -162,12 +178,13 @@ def _run_all(options: argparse.Namespace, report: Report) -> None:
     finished: list[tuple[Target, Run]] = []
     try:
         for target in _targets(options, report):
-            started = time.monotonic()
             with _recording_errors(report), open_search(target, options.subject, options.timeout) as search:
                 report.runs.append(search.run)
+                if not options.replay:
+                    search.try_witnesses()
                 search.replay(tried)
                 if not options.replay:
-                    _search(search, options, report.seed, started)
+                    _search(search, options, report)
                 _require_tests(search.run, options)
                 finished.append((target, search.run))
         _cross_check(finished, set(tried), options, report)
@@ -182,7 +199,8 @@ def _cross_check(
     """A fault that one search missed by chance must not look like a difference between releases."""
     leads = [finding.lead() for run in report.runs for finding in run.findings]
     for target, run in finished:
-        if unseen := [lead for lead in leads if not run.finding(lead.cause) and lead not in tried]:
+        settled = {*run.witnessed, *(finding.cause for finding in run.findings)}
+        if unseen := [lead for lead in leads if lead.cause not in settled and lead not in tried]:
             with (
                 _recording_errors(report),
                 open_search(target, options.subject, options.timeout, run) as search,
@@ -198,8 +216,8 @@ def _require_tests(run: Run, options: argparse.Namespace) -> None:
         run.leave_incomplete(f"no case could be tested on {', '.join(untested)}")
 
 
-def _search(search: Search, options: argparse.Namespace, seed: int, started: float) -> None:
-    run, console = search.run, new_console(stderr=True)
+def _search(search: Search, options: argparse.Namespace, report: Report) -> None:
+    run, console, started = search.run, new_console(stderr=True), time.monotonic()
     seconds = options.seconds or _DEFAULT_SECONDS
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with (
@@ -208,10 +226,13 @@ def _search(search: Search, options: argparse.Namespace, seed: int, started: flo
     ):
         set_hypothesis_home_dir(scratch)  # or it would leave a folder in the working directory
         task = progress.add_task(printable(run.target), total=1)
-        for case in generate(run.runtime, seed):
+        for number, case in enumerate(generate(run.runtime, report.seed), 1):
+            if report.interrupted:
+                raise KeyboardInterrupt
             search.examine(case)
-            done = run.cases / options.cases if options.cases else (time.monotonic() - started) / seconds
-            description = f"{printable(run.target)}: {run.cases} cases, {len(run.findings)} findings"
+            run.searched = number
+            done = number / options.cases if options.cases else (time.monotonic() - started) / seconds
+            description = f"{printable(run.target)}: {number} cases, {len(run.findings)} findings"
             progress.update(task, completed=done, description=description)
             if done >= 1:
                 break

@@ -10,7 +10,6 @@ from dataclasses import replace
 from hypothesis import strategies as st
 
 from memkind._driver import Memory, open_driver
-from memkind.fuzz.batches import Batch, Blocks
 from memkind.fuzz.cases import (
     HUGE_BYTES,
     LAST_STEP_OFFSET,
@@ -26,6 +25,7 @@ from memkind.fuzz.cases import (
     may_overrun,
     reach,
 )
+from memkind.fuzz.cases.batches import Batch, Blocks
 
 __all__ = ["batches", "copies", "extreme_copies", "invalid_copies", "sequences", "strided_copies"]
 

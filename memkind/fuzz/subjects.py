@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,66 +12,83 @@ from memkind._core.errors import UncapturableError
 from memkind._core.runtimes import loaded_libraries, loaded_runtimes
 from memkind._driver import Block, Kind, Memory, open_driver
 from memkind._driver.hip import Memcpy3DParms
-from memkind.fuzz.calls import CONTEXT, function_for, invocation, pitched
-from memkind.fuzz.cases import HUGE_BYTES, Case, Copy, Form, Variant
-from memkind.fuzz.oracle import Call, Classifier, CopyFunction
+from memkind._quirks import Way
+from memkind.fuzz.cases import HUGE_BYTES, Case, Copy, Form, Scenario, Sequence
+from memkind.fuzz.cases.arguments import Constant, Invocation, Result, Structure
+from memkind.fuzz.cases.calls import CONTEXT, function_for, invocation, pitched
+from memkind.fuzz.running.oracle import Call, Classifier, CopyFunction, check
 from memkind.guard import rules
 from memkind.guard.launch import built_library
 
 RAW_SUBJECTS = ("default", "explicit")
 DEFAULT_SUBJECTS = (*RAW_SUBJECTS, "memkind")
-COMPILED_SUBJECTS = ("header", "guard")
+SUBJECT_OF = {way: way.value for way in Way} | {Way.ENGINE: "memkind"}
+WAYS = {subject: way for way, subject in SUBJECT_OF.items()}
 DECLINED_CAPTURE = "copies that memkind declines to capture"
+_IN_FRONT_OF_HIP = ("guard", "drop-in")  # they get HIP's own calls
 
 
 @dataclass(frozen=True)
 class Subject:
     copy: CopyFunction
     classify: Classifier | None = None
+    explicit_copy: CopyFunction | None = None  # if it takes a kind, and `copy` gives it the default one
+
+    def check(self, case: Case) -> None:
+        if type(case) is Sequence and not (self.classify or case.copies()):
+            raise NotImplementedError("queries, which this subject does not make")
+        for copy in filter(None, (self.copy, self.explicit_copy)):
+            check(case, copy, self.classify)
 
 
 def as_taken_by(subject: str, case: Case) -> Case | None:
     """A subject that does not make HIP's own calls gets the same copy in the plain form."""
     if not isinstance(case, Copy):
-        return case
+        return None if isinstance(case, Scenario) and subject not in (*RAW_SUBJECTS, *WAYS) else case
     if not case.plain:  # only memkind promises NumPy's result for views and overlap
         return case if subject == "memkind" else None
-    if subject in RAW_SUBJECTS or (subject == "guard" and function_for(case) in rules.GUARDED_CALLS):
+    if subject in (*RAW_SUBJECTS, *_IN_FRONT_OF_HIP):
         return case
     return None if case.form.is_memset else replace(case, form=Form.PLAIN)
 
 
+def way_of(subject: str, case: Case) -> Way | None:
+    """The part of memkind that answers for a subject's call, if any does."""
+    if subject in _IN_FRONT_OF_HIP and isinstance(case, Copy) and case.form is not Form.PLAIN:
+        return Way.GUARD if function_for(case) in rules.GUARDED_CALLS else None
+    return WAYS.get(subject)
+
+
 def _raw_copy(call: Call, kind: Kind) -> None:
-    (_plain_copy if call.case.form is Form.PLAIN else _other_hip_call)(call, kind)
+    if call.case.form is Form.PLAIN:
+        _plain_copy(call, kind)
+    else:
+        _hip_call(call, kind, _through_ctypes)
 
 
-def _other_hip_call(call: Call, kind: Kind) -> None:
+def _through_ctypes(made: Invocation, words: list[Any]) -> int:
+    return int(getattr(open_driver().lib, made.function)(*words))
+
+
+def _hip_call(call: Call, kind: Kind, send: Callable[[Invocation, list[Any]], int]) -> None:
     driver, case = open_driver(), call.case
     before_6 = driver.version < (6,)
     made = invocation(case, kind, before_6)
     if not hasattr(driver.lib, made.function):
         raise NotImplementedError(f"{made.function}, which this runtime lacks")
-    variables = {"dst": call.dst_block.address, "src": call.src_block.address}
+    variables = {"dst": call.dst - case.dst.offset, "src": call.src - case.src.offset}
     variables.update(stream=call.stream or 0, graph=call.graph)
     if CONTEXT in made.arguments:
         variables.update(context=driver.create("get_context"))
-    driver.check(made.function, made.make(driver.lib, variables, before_6))
+    driver.check(made.function, send(made, made.words(variables, before_6)))
     if case.form.is_memset and call.stream is None:  # no memset promises to be done when it returns
         driver.synchronize_stream(case.form.default_stream)
 
 
 def _plain_copy(call: Call, kind: Kind) -> None:
-    driver, case = open_driver(), call.case
-    if case.ndim == 1:
-        status = driver.memcpy(call.dst, call.src, call.width, kind, call.stream)
-    elif case.ndim == 2:
-        status = driver.memcpy2d(
-            call.dst, call.dst_pitch, call.src, call.src_pitch, call.width, call.height, kind, call.stream
-        )
-    else:
-        sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
-        status = driver.memcpy3d(*sides, *case.extent, kind, call.stream)
-    _check_status(call, status)
+    case = call.case
+    sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
+    _check_status(call, open_driver().copy(*sides, case.extent[: case.ndim], kind, call.stream))
 
 
 def _check_status(call: Call, status: int) -> None:
@@ -157,11 +175,6 @@ def header_copy(call: Call) -> None:
     open_driver().check(open_driver().copy_operation(case.ndim, call.stream), status)
 
 
-def guarded_copy(call: Call) -> None:
-    """The raw call, with the more dangerous of the kinds that the case allows."""
-    _raw_copy(call, call.case.kind if Variant.MANAGED_AS_DEVICE in call.case.variants else Kind.DEFAULT)
-
-
 def _on_hip(subject: Subject) -> Subject:
     if open_driver().platform != "hip":
         raise ImportError("memkind.h and the guard are for HIP, and this runtime is CUDA")
@@ -171,7 +184,31 @@ def _on_hip(subject: Subject) -> Subject:
 def _guard() -> Subject:
     if not any(path.endswith(built_library("_preload").name) for path in loaded_libraries()):
         raise ImportError("this process is not guarded; start it with `memkind guard`")
-    return _on_hip(Subject(guarded_copy))
+    return _on_hip(Subject(default_copy, open_driver().classify, explicit_copy))
+
+
+def _drop_in() -> Subject:
+    """hip-python's drop-in. A call that it does not replace goes to HIP as it is."""
+    hip = importlib.import_module("memkind.compat.hip")
+    hip.hipRuntimeGetVersion()  # makes it load its runtime
+    _require_one_runtime("hip-python")
+
+    def convert(argument: object, word: Any) -> object:
+        if isinstance(argument, Structure):
+            return ctypes.addressof(word if argument.by_value else word._obj)
+        return hip.hipMemcpyKind(word.value) if isinstance(argument, Constant) else word.value
+
+    def send(made: Invocation, words: list[Any]) -> int:
+        if made.function not in vars(hip):
+            return _through_ctypes(made, words)
+        given = (pair for pair in zip(made.arguments, words, strict=True) if not isinstance(pair[0], Result))
+        return int(getattr(hip, made.function)(*itertools.starmap(convert, given))[0])
+
+    return Subject(
+        lambda call: _hip_call(call, Kind.DEFAULT, send),
+        open_driver().classify,
+        lambda call: _hip_call(call, call.case.kind, send),
+    )
 
 
 def _binding_copy(module: Any, prefix: str, kind: object) -> Callable[[Call], Any]:
@@ -226,6 +263,7 @@ BUILT_IN: dict[str, Callable[[], Subject]] = {
     "memkind": lambda: Subject(memkind_copy, memkind_classify),
     "header": lambda: _on_hip(Subject(header_copy, _classifier(rules.classify))),
     "guard": _guard,
+    "drop-in": _drop_in,
     "hip-python": _hip_python,
     "cupy": _cupy,
 }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memkind._core.errors import MemkindError
-from memkind.cli import COULD_NOT_RUN
+from memkind._text import COULD_NOT_RUN
 from memkind.guard.launch import become, guarded
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as a shell has them

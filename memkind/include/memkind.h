@@ -6,9 +6,17 @@
  *
  * It calls the HIP runtime that the including library links, or else the first that the process has loaded.
  * It loads none. Names that end in an underscore are private, and may change.
+ *
+ * In memkind's repository, scripts/generate joins this file from the parts in memkind/header.
  */
 #ifndef MEMKIND_HIP_COPIES_H
 #define MEMKIND_HIP_COPIES_H
+
+#define MEMKIND_VERSION 700 /* 10000 * major + 100 * minor + patch */
+
+#if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
+#error "memkind.h calls AMD's HIP runtime, which HIP's NVIDIA platform lacks. Use HIP's own copies there."
+#endif
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -60,39 +68,44 @@ static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void
 static inline int memkind_memcpy3d(const void *parms);
 static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 
-/* ---- The runtime ---- */
+/* ---- The runtime: finding it, and what its version gets wrong ---- */
 
-/* Rows of the table in memkind's docs/quirks.md, with the first and last HIP version: 506 is 5.6. */
-#define MEMKIND_QUERY_QUIRKS_(X) \
-    X(OLD_TYPE_NUMBERS, 0, 507) \
-    X(PAGEABLE_QUERY_FAILS, 0, 507) \
-    X(RANGE_SIZE_ZERO, 505, 505)
+/* Each quirk that C code names: its first and last HIP version (506 is 5.6), and whether it is silent. */
 #define MEMKIND_QUIRKS_(X) \
-    X(EMPTY_COPY_REFUSED, 505, 600) \
-    X(DEVICE_COPY_RETURNS_EARLY, 506, 9999) \
-    X(LEGACY_STREAM_CRASHES, 0, 602) \
-    X(WRONG_GPU_RUNS_COPY, 0, 603) \
-    X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999) \
-    X(UPLOAD_ON_WRONG_GPU, 0, 601) \
-    X(PARTLY_REGISTERED_REFUSED, 0, 9999) \
-    X(VMM_CHUNK_BOUNDS, 602, 9999) \
-    X(VMM_COPY_ON_OTHER_GPU, 602, 9999) \
-    X(VMM_FOLLOWS_OTHER_OPERAND, 602, 701) \
-    X(HOST_COPY_CRASHES, 600, 601) \
-    X(TALL_COPY_FAILS, 0, 9999) \
-    X(CAPTURED_EMPTY_MISHANDLED, 0, 9999) \
-    X(CAPTURED_PAGEABLE_WRONG, 0, 9999) \
-    X(CAPTURED_HOST_LINEAR, 700, 9999)
+    X(OLD_TYPE_NUMBERS, 0, 507, 0) \
+    X(PAGEABLE_QUERY_FAILS, 0, 507, 0) \
+    X(RANGE_SIZE_ZERO, 505, 505, 0) \
+    X(DEFAULT_KIND_OFFSET, 506, 600, 1) \
+    X(PITCH_TRUNCATED, 0, 507, 1) \
+    X(POSITION_MISCHECKED, 0, 507, 0) \
+    X(VOLUME_MISCHECKED, 507, 9999, 0) \
+    X(EMPTY_COPY_REFUSED, 505, 600, 0) \
+    X(DEVICE_COPY_RETURNS_EARLY, 506, 9999, 0) \
+    X(LEGACY_STREAM_CRASHES, 0, 602, 0) \
+    X(WRONG_GPU_RUNS_COPY, 0, 603, 1) \
+    X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999, 0) \
+    X(UPLOAD_ON_WRONG_GPU, 0, 601, 0) \
+    X(PARTLY_REGISTERED_REFUSED, 0, 9999, 0) \
+    X(VMM_CHUNK_BOUNDS, 602, 9999, 0) \
+    X(VMM_COPY_ON_OTHER_GPU, 602, 9999, 1) \
+    X(VMM_FOLLOWS_OTHER_OPERAND, 602, 701, 0) \
+    X(HOST_COPY_CRASHES, 600, 601, 0) \
+    X(TALL_COPY_FAILS, 0, 9999, 0) \
+    X(MEMSET_FILLS_ONE_ROW, 0, 507, 1) \
+    X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701, 1) \
+    X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503, 1) \
+    X(DRIVER_DOWNLOAD_MISPLACED, 601, 601, 1) \
+    X(DRIVER_POINTERS_CONFUSED, 0, 504, 1) \
+    X(CAPTURED_UNIFIED_IS_DEVICE, 700, 9999, 1) \
+    X(CAPTURED_DRIVER_PITCH_WRONG, 0, 601, 1) \
+    X(DRIVER_3D_NOT_CAPTURED, 0, 9999, 1) \
+    X(CAPTURED_COPY_NEVER_RUNS, 604, 9999, 1) \
+    X(CAPTURED_EMPTY_MISHANDLED, 0, 9999, 0) \
+    X(CAPTURED_PAGEABLE_WRONG, 0, 9999, 1) \
+    X(CAPTURED_HOST_LINEAR, 700, 9999, 0)
 
-#define MEMKIND_NUMBER_(name, first, last) MEMKIND_NUMBER_OF_##name##_,
-#define MEMKIND_BIT_(name, first, last) MEMKIND_##name##_ = 1 << MEMKIND_NUMBER_OF_##name##_,
-#define MEMKIND_IF_AFFECTED_(name, first, last) \
-    | (first <= version && version <= last ? MEMKIND_##name##_ : 0)
-enum { MEMKIND_QUERY_QUIRKS_(MEMKIND_NUMBER_) MEMKIND_QUERY_QUIRK_COUNT_ };
-enum { MEMKIND_QUERY_QUIRKS_(MEMKIND_BIT_) MEMKIND_QUERY_QUIRKS_END_ };
-enum { MEMKIND_QUIRKS_(MEMKIND_NUMBER_) MEMKIND_QUIRK_COUNT_ };
-enum { MEMKIND_QUIRKS_(MEMKIND_BIT_) MEMKIND_OVERRUN_ = 1 << MEMKIND_QUIRK_COUNT_ };
-enum { MEMKIND_SEAMS_ = MEMKIND_PARTLY_REGISTERED_REFUSED_ | MEMKIND_VMM_CHUNK_BOUNDS_ };
+#define MEMKIND_QUIRK_NUMBER_(name, first, last, is_silent) MEMKIND_##name##_,
+enum { MEMKIND_NO_QUIRK_, MEMKIND_QUIRKS_(MEMKIND_QUIRK_NUMBER_) MEMKIND_QUIRK_COUNT_ };
 
 /* HIP's and HSA's numbers, and limits. */
 enum {
@@ -104,7 +117,8 @@ enum {
     MEMKIND_HSA_POOL_ = 1, MEMKIND_HSA_GRAPHICS_ = 3, MEMKIND_HSA_IPC_ = 4, MEMKIND_HSA_VIRTUAL_ = 6,
     MEMKIND_HSA_AGENT_TYPE_ = 17, MEMKIND_HSA_PCI_LOCATION_ = 0xA006, MEMKIND_HSA_PCI_DOMAIN_ = 0xA00F,
     MEMKIND_NO_GPU_ = -1, MEMKIND_HIDDEN_GPU_ = -2, MEMKIND_MOST_GPUS_ = 128, MEMKIND_PAGE_ = 4096,
-    MEMKIND_MOST_ROWS_ = 1 << 19, MEMKIND_MOST_PITCH_ = 0x7FFFFFFC
+    MEMKIND_MOST_ROWS_ = 1 << 19,    /* of one call: TALL_COPY_FAILS */
+    MEMKIND_MOST_PITCH_ = 0x7FFFFFFC /* PITCH_TRUNCATED, and the limit of 3D and captured copies */
 };
 
 typedef struct { int type, device; uintptr_t alias, host; int is_managed, flags; } memkind_attributes_;
@@ -146,7 +160,8 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
 #define MEMKIND_MEMBER_(member, symbol, parameters, required) int(*member) parameters;
 typedef struct {
     MEMKIND_ENTRY_POINTS_(MEMKIND_MEMBER_)
-    int version, query_quirks, quirks, gpus, all_are_peers;
+    int version, gpus, all_are_peers;
+    unsigned char has[MEMKIND_QUIRK_COUNT_]; /* by quirk */
     uint64_t pci_addresses[MEMKIND_MOST_GPUS_];
 } memkind_runtime_;
 
@@ -171,10 +186,11 @@ static inline int memkind_quietly_(const memkind_runtime_ *hip, int status) {
 /* Has HIP itself refuse something, so that hipGetLastError agrees. */
 static inline int memkind_refuse_(const memkind_runtime_ *hip) { return hip->get_version(NULL); }
 
-static inline int memkind_quirks_of_(int version) { return 0 MEMKIND_QUIRKS_(MEMKIND_IF_AFFECTED_); }
-
-static inline int memkind_query_quirks_of_(int version) {
-    return 0 MEMKIND_QUERY_QUIRKS_(MEMKIND_IF_AFFECTED_);
+static inline void memkind_set_version_(memkind_runtime_ *hip, int version) {
+    hip->version = version;
+#define MEMKIND_SET_QUIRK_(name, first, last, is_silent) \
+    hip->has[MEMKIND_##name##_] = first <= version && version <= last;
+    MEMKIND_QUIRKS_(MEMKIND_SET_QUIRK_)
 }
 
 static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int other) {
@@ -187,9 +203,7 @@ static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int o
 static inline int memkind_start_(memkind_runtime_ *hip) {
     int number = 0, status = hip->get_version(&number), gpu, peer;
     if (status) return status;
-    hip->version = number / 100000;
-    hip->query_quirks = memkind_query_quirks_of_(hip->version);
-    hip->quirks = memkind_quirks_of_(hip->version);
+    memkind_set_version_(hip, number / 100000);
     memkind_quietly_(hip, hip->count_devices(&hip->gpus));
     hip->all_are_peers = 1;
     for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++) {
@@ -241,21 +255,7 @@ static inline const memkind_runtime_ *memkind_find_(memkind_runtime_ *own, int *
     return *status ? NULL : memkind_share_(&shared, own);
 }
 
-/* ---- What an address is ---- */
-
-typedef struct {
-    int type, device;
-    uintptr_t base, size, host, alias;
-    int registered, hsa_type; /* the latter is set only for memory that HIP does not know */
-} memkind_memory_;
-
-/* The MEMKIND_ type for a successful query, or -1. */
-static inline int memkind_decode_type_(int quirks, int number, int is_managed) {
-    int type = number >= 0 && number <= MEMKIND_MANAGED ? number : -1;
-    if (quirks & MEMKIND_OLD_TYPE_NUMBERS_)
-        type = number == 0 || number == 1 ? number + MEMKIND_PINNED : number == 4 ? MEMKIND_MANAGED : -1;
-    return type >= 0 && is_managed ? MEMKIND_MANAGED : type;
-}
+/* ---- Questions for HSA, the layer below HIP: whose memory it is, and which GPUs can reach it ---- */
 
 static inline memkind_hsa_info_ memkind_hsa_info_of_(const memkind_runtime_ *hip, uintptr_t address,
                                                      unsigned *count, uint64_t **agents) {
@@ -314,7 +314,37 @@ static inline int memkind_is_chunk_(const memkind_runtime_ *hip, int gpu, uintpt
     return is_whole && memkind_is_mapped_(hip, gpu, base);
 }
 
-/* This and the next leave `memory` as it is if they do not know the address. */
+/* ---- What an address is, and the explicit kind. This is memkind's core. ----
+ *
+ * HIP is asked first, and its answer is read by its version. HSA is asked about memory that HIP does not
+ * know. What neither knows is pageable. The kind of a copy follows from the types of its two sides.
+ * Words in capitals, such as OLD_TYPE_NUMBERS, are faults that `memkind quirks` describes.
+ */
+
+typedef struct {
+    int type, device;
+    uintptr_t base, size;  /* of the allocation or the registration, if it is known */
+    uintptr_t host, alias; /* the address as the CPU and as a GPU use it, or 0 */
+    int registered;        /* pinned by hipHostRegister, and not allocated by HIP */
+    int hsa_type;          /* set only for memory that HIP does not know */
+} memkind_memory_;
+
+/* Only device memory is on the device side. The four explicit kinds are these two bits. */
+static inline int memkind_kind_between_(int dst_type, int src_type) {
+    return (dst_type == MEMKIND_DEVICE ? MEMKIND_TO_DEVICE_ : 0) |
+           (src_type == MEMKIND_DEVICE ? MEMKIND_FROM_DEVICE_ : 0);
+}
+
+/* The MEMKIND_ type for HIP's number, or -1. From HIP 6.0 the numbers are the same as ours. */
+static inline int memkind_decode_type_(const memkind_runtime_ *hip, int number, int is_managed) {
+    static const int before_6[] = {MEMKIND_PINNED, MEMKIND_DEVICE, -1, -1, MEMKIND_MANAGED};
+    int is_old = hip->has[MEMKIND_OLD_TYPE_NUMBERS_], type;
+    if (number < 0 || number > (is_old ? 4 : (int)MEMKIND_MANAGED)) return -1;
+    type = is_old ? before_6[number] : number;
+    return type >= 0 && is_managed ? MEMKIND_MANAGED : type;
+}
+
+/* Leaves `memory` as it is if HSA did not allocate the address. */
 static inline int memkind_ask_hsa_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
     memkind_hsa_info_ found = memkind_hsa_info_of_(hip, address, NULL, NULL);
     if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_ &&
@@ -327,46 +357,44 @@ static inline int memkind_ask_hsa_(const memkind_runtime_ *hip, uintptr_t addres
     return memory->device == MEMKIND_HIDDEN_GPU_ ? MEMKIND_INVALID_DEVICE_ : 0;
 }
 
+/* For registered and imported memory, whose base HIP gives as null: EXTERNAL_BASE_NULL. The other query
+ * answers with a host address even for an alias, and otherwise with the current GPU's view. */
+static inline int memkind_find_base_(const memkind_runtime_ *hip, uintptr_t address,
+                                     const memkind_attributes_ *found, memkind_memory_ *memory) {
+    uintptr_t start = 0;
+    int status, current = 0, is_pinned = memory->type == MEMKIND_PINNED;
+    int switches = !is_pinned && !hip->get_device(&current) && current != found->device;
+    if (switches) hip->set_device(found->device);
+    status = memkind_quietly_(hip, hip->attribute(&start, MEMKIND_RANGE_START_, address));
+    if (switches) hip->set_device(current);
+    memory->base = start + address - (is_pinned ? found->host : found->alias);
+    return status;
+}
+
+/* Leaves `memory` as it is if HIP does not know the address. */
 static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
     memkind_attributes_ found;
     uintptr_t base = 0;
     size_t size = 0;
-    int type, current = 0, status = memkind_quietly_(hip, hip->attributes(&found, address));
-    if (status == MEMKIND_INVALID_VALUE_ && hip->query_quirks & MEMKIND_PAGEABLE_QUERY_FAILS_) return 0;
-    if (status == MEMKIND_OUT_OF_MEMORY_) { /* OWNER_MISREPORTED */
+    int type, status = memkind_quietly_(hip, hip->attributes(&found, address));
+    if (status == MEMKIND_INVALID_VALUE_ && hip->has[MEMKIND_PAGEABLE_QUERY_FAILS_]) return 0;
+    if (status == MEMKIND_OUT_OF_MEMORY_) { /* how OWNER_MISREPORTED shows without peer access */
         int hidden = memkind_ask_hsa_(hip, address, memory);
         return memory->hsa_type ? hidden : status;
     }
     if (status) return status;
-    type = memkind_decode_type_(hip->query_quirks, found.type, found.is_managed);
-    if (type <= MEMKIND_PAGEABLE) return type ? MEMKIND_NOT_SUPPORTED_ : 0;
-    status = hip->query_quirks & MEMKIND_RANGE_SIZE_ZERO_ ? hip->allocation_size(address, &size)
-                                                          : hip->address_range(&base, &size, address);
+    type = memkind_decode_type_(hip, found.type, found.is_managed);
+    if (type < 0) return MEMKIND_NOT_SUPPORTED_;
+    if (type == MEMKIND_PAGEABLE) return 0;
+    status = hip->has[MEMKIND_RANGE_SIZE_ZERO_] ? hip->allocation_size(address, &size)
+                                                : hip->address_range(&base, &size, address);
     /* A size of -1 marks the catch-all "arena", which stands for memory that HIP does not know. */
     if (memkind_quietly_(hip, status) || size > INTPTR_MAX) return status;
     memory->type = type, memory->device = found.device, memory->base = base, memory->size = size;
-    memory->registered = type == MEMKIND_PINNED && !base; /* EXTERNAL_BASE_NULL */
+    memory->registered = type == MEMKIND_PINNED && !base;
     memory->host = type == MEMKIND_PINNED ? found.host : type == MEMKIND_MANAGED ? address : 0;
     memory->alias = type == MEMKIND_PINNED ? found.alias : address;
-    if (!base) { /* HIP answers with a host address even for an alias, and else with the current GPU's view */
-        int switches = type != MEMKIND_PINNED && !hip->get_device(&current) && current != found.device;
-        if (switches) hip->set_device(found.device);
-        status = memkind_quietly_(hip, hip->attribute(&base, MEMKIND_RANGE_START_, address));
-        if (switches) hip->set_device(current);
-        memory->base = base + address - (type == MEMKIND_PINNED ? found.host : found.alias);
-    }
-    return status;
-}
-
-/* OWNER_MISREPORTED */
-static inline void memkind_correct_owner_(const memkind_runtime_ *hip, memkind_memory_ *memory) {
-    memkind_hsa_info_ found;
-    int owner;
-    if (memory->type != MEMKIND_DEVICE || memory->device != 0 || hip->gpus < 2) return;
-    found = memkind_hsa_info_of_(hip, memory->alias, NULL, NULL);
-    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_) return;
-    owner = memkind_gpu_of_(hip, found.owner);
-    if (owner > 0 && memkind_is_granted_(hip, owner, memory->alias)) memory->device = owner;
+    return base ? 0 : memkind_find_base_(hip, address, &found, memory);
 }
 
 static inline int memkind_locate_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
@@ -378,12 +406,39 @@ static inline int memkind_locate_(const memkind_runtime_ *hip, uintptr_t address
     return status || memory->type != MEMKIND_PAGEABLE ? status : memkind_ask_hsa_(hip, address, memory);
 }
 
-static inline int memkind_kind_between_(int dst_type, int src_type) {
-    return (dst_type == MEMKIND_DEVICE ? MEMKIND_TO_DEVICE_ : 0) |
-           (src_type == MEMKIND_DEVICE ? MEMKIND_FROM_DEVICE_ : 0);
+/* HIP gives some memory of other GPUs to GPU 0: OWNER_MISREPORTED. */
+static inline void memkind_correct_owner_(const memkind_runtime_ *hip, memkind_memory_ *memory) {
+    memkind_hsa_info_ found;
+    int owner;
+    if (memory->type != MEMKIND_DEVICE || memory->device != 0 || hip->gpus < 2) return;
+    found = memkind_hsa_info_of_(hip, memory->alias, NULL, NULL);
+    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_) return;
+    owner = memkind_gpu_of_(hip, found.owner);
+    if (owner > 0 && memkind_is_granted_(hip, owner, memory->alias)) memory->device = owner;
 }
 
-/* ---- Which faults touch a copy ---- */
+static inline int memkind_classify(const void *address, memkind_pointer_info *info) {
+    memkind_runtime_ own;
+    memkind_memory_ memory;
+    int status = MEMKIND_INVALID_VALUE_;
+    const memkind_runtime_ *hip = info ? memkind_find_(&own, &status) : NULL;
+    if (!hip || (status = memkind_locate_(hip, (uintptr_t)address, &memory)) != 0) return status;
+    memkind_correct_owner_(hip, &memory);
+    info->type = memory.type, info->device = memory.device, info->size = memory.size;
+    info->base = (void *)memory.base;
+    info->host_address = (void *)memory.host, info->device_address = (void *)memory.alias;
+    return 0;
+}
+
+static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
+    memkind_pointer_info to, from;
+    int status = kind ? memkind_classify(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
+    if (!status) status = memkind_classify(src, &from);
+    if (!status) *kind = memkind_kind_between_(to.type, from.type);
+    return status;
+}
+
+/* ---- What a call means, and the place for the verdict on it ---- */
 
 typedef struct {
     uintptr_t pointer, address; /* as given, and of the first byte. Null for a texture array */
@@ -400,8 +455,10 @@ typedef struct {
     size_t width, height, depth;
     const memkind_memcpy3d_parms *parms;
     int is_malformed; /* it is for HIP to refuse, or its meaning differs between releases */
+    int is_one_call;  /* it cannot be cut, or moved to another GPU */
     /* The verdict */
-    int faults, stream_gpu, gpu;
+    unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: whether it touches this copy */
+    int fault_count, overruns, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
 } memkind_copy_;
 
@@ -464,99 +521,121 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
 }
 
+/* ---- Which faults touch a copy ---- */
+
+/* Notes that a fault touches a copy, if this release has it. Returns whether it does. */
+static inline int memkind_note_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (hip->has[quirk]) copy->faults[quirk] = 1, copy->fault_count++;
+    return hip->has[quirk];
+}
+
 static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     int state = copy->is_node;
     if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &state));
     return state != 0;
 }
 
-/* Whether a side runs past its allocation, or else from one registration or VMM chunk into the next. */
-static inline int memkind_judge_bounds_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
+/* Whether a side stays in its allocation. Adjacent registrations count as one, and so do VMM chunks, if
+ * the copy can be cut where they meet. HIP itself refuses a call that leaves a chunk. */
+static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_copy_ *copy,
                                         const memkind_side_ *side) {
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
-    if (!block.size || end <= block.base + block.size || block.hsa_type == MEMKIND_HSA_VIRTUAL_) return 0;
-    if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 0; /* HIP's own error */
+    if (!block.size || end <= block.base + block.size || block.hsa_type == MEMKIND_HSA_VIRTUAL_) return 1;
+    if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 1; /* HIP's own error */
     while (block.registered && side->memory.host == side->pointer) {
         uintptr_t seam = block.base + block.size;
-        if (end <= seam) return MEMKIND_PARTLY_REGISTERED_REFUSED_;
-        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered)
-            return MEMKIND_OVERRUN_;
+        if (end <= seam)
+            return !copy->is_one_call && memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
+        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
     }
     while (block.size && (memkind_is_chunk_(hip, copy->stream_gpu, block.base, block.size) ||
                           memkind_is_chunk_(hip, block.device, block.base, block.size))) {
-        if (end <= block.base + block.size) return copy->axes > 1 ? MEMKIND_VMM_CHUNK_BOUNDS_ : 0;
+        if (end <= block.base + block.size) {
+            if (copy->axes > 1 && !copy->is_one_call) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
+            return 1;
+        }
         if (memkind_locate_(hip, block.base + block.size, &block)) break;
     }
-    return MEMKIND_OVERRUN_;
+    return 0;
 }
 
-/* For a call that cannot be cut. HIP itself refuses one that leaves a chunk, but not a registration. */
-static inline void memkind_keep_whole_(memkind_copy_ *copy) {
-    if (copy->faults & MEMKIND_PARTLY_REGISTERED_REFUSED_) copy->faults |= MEMKIND_OVERRUN_;
-    copy->faults &= ~MEMKIND_SEAMS_;
+/* The fault that keeps a 2D or 3D copy on its stream's GPU, although another owns one side. */
+static inline int memkind_fault_of_staying_(const memkind_runtime_ *hip, const memkind_side_ *other) {
+    if (hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_]) return MEMKIND_WRONG_GPU_RUNS_COPY_;
+    if (hip->has[MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_] && other->memory.type == MEMKIND_PAGEABLE)
+        return MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_;
+    return MEMKIND_NO_QUIRK_;
+}
+
+/* Whether a copy of another GPU's virtual memory must be moved to it, unless `gpu` has a mapping too. */
+static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                         const memkind_side_ *side, const memkind_side_ *other) {
+    int owner = side->memory.device, follows_other = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int leaves_chunk = memkind_end_(copy, side) > side->memory.base + side->memory.size;
+    if (copy->axes > 1 && !memkind_fault_of_staying_(hip, other)) return 0;
+    if (copy->axes > 1) return follows_other || !memkind_are_peers_(hip, gpu, owner);
+    if (follows_other) return 0; /* a move to the owner is what would crash a 1D copy */
+    if (other->memory.device == owner) return 0;
+    return other->memory.type != MEMKIND_DEVICE || leaves_chunk;
 }
 
 /* The fault, if HIP would run a copy on `gpu`, which cannot reach `side`. */
 static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
                                      const memkind_side_ *side, const memkind_side_ *other) {
-    int owner = side->memory.device, other_type = other->memory.type;
-    int fault = hip->quirks & (MEMKIND_WRONG_GPU_RUNS_COPY_ |
-                               (other_type == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_ : 0));
-    if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return 0;
-    if (hip->quirks & MEMKIND_VMM_COPY_ON_OTHER_GPU_ && memkind_may_be_virtual_(hip, side->pointer)) {
-        /* While a copy follows its other operand, a move to the owner is what would crash a 1D one. */
-        int follows = hip->quirks & MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_;
-        int crosses = memkind_end_(copy, side) > side->memory.base + side->memory.size;
-        if (copy->axes > 1) fault = fault && (follows || !memkind_are_peers_(hip, gpu, owner));
-        else fault = !follows && other->memory.device != owner && (other_type != MEMKIND_DEVICE || crosses);
-        return fault && !memkind_is_mapped_(hip, gpu, side->pointer) ? MEMKIND_VMM_COPY_ON_OTHER_GPU_ : 0;
+    int owner = side->memory.device, fault = MEMKIND_NO_QUIRK_;
+    int other_is_mapped_host = other->memory.type == MEMKIND_PINNED || other->memory.type == MEMKIND_MANAGED;
+    if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return fault;
+    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && memkind_may_be_virtual_(hip, side->pointer)) {
+        if (memkind_needs_mapping_(hip, copy, gpu, side, other) &&
+            !memkind_is_mapped_(hip, gpu, side->pointer))
+            fault = MEMKIND_VMM_COPY_ON_OTHER_GPU_;
+    } else if (copy->axes > 1) {
+        fault = memkind_fault_of_staying_(hip, other);
+        if (fault && memkind_are_peers_(hip, gpu, owner)) fault = MEMKIND_NO_QUIRK_;
+    } else if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && side == &copy->dst && owner == 0) {
+        if (other_is_mapped_host && !memkind_is_granted_(hip, gpu, side->pointer))
+            fault = MEMKIND_UPLOAD_ON_WRONG_GPU_;
     }
-    if (copy->axes > 1) return fault && !memkind_are_peers_(hip, gpu, owner) ? fault : 0;
-    if (side != &copy->dst || owner != 0 || other_type == MEMKIND_PAGEABLE || other_type == MEMKIND_DEVICE)
-        return 0;
-    fault = hip->quirks & MEMKIND_UPLOAD_ON_WRONG_GPU_;
-    return fault && !memkind_is_granted_(hip, gpu, side->pointer) ? fault : 0;
+    return fault;
 }
 
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
-static inline int memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
     int fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     if (!fault) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (!fault || memkind_is_captured_(hip, copy)) return 0; /* a graph may be launched on any GPU */
+    if (!fault || memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU */
+    memkind_note_(hip, copy, fault);
     copy->gpu = side->memory.device;
-    if (!memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) return fault;
+    if (!memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) return;
     copy->by_rows = copy->linear_rows = 1;
-    return fault | (hip->quirks & MEMKIND_VMM_CHUNK_BOUNDS_); /* and only one chunk at a time */
+    memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* and only one chunk at a time */
 }
 
 /* The faults of copies that have no device memory. Each has a form of call that avoids it. */
-static inline int memkind_choose_host_form_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
     int known = (dst->memory.type != MEMKIND_PAGEABLE) + (src->memory.type != MEMKIND_PAGEABLE);
     int is_locked = known == 1 || dst->memory.registered || src->memory.registered;
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
     int captured = memkind_is_captured_(hip, copy);
     if (captured && !known && !is_linear) {
-        if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return 0;
+        if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return;
+        memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
         copy->by_rows = copy->linear_rows = 1, copy->kind = MEMKIND_DEFAULT_KIND_;
-        return MEMKIND_CAPTURED_PAGEABLE_WRONG_;
-    }
-    if (captured && is_linear && hip->quirks & MEMKIND_CAPTURED_HOST_LINEAR_) {
-        if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return 0;
+    } else if (captured && is_linear && hip->has[MEMKIND_CAPTURED_HOST_LINEAR_]) {
+        if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return;
+        memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_LINEAR_);
         copy->linear_rows = known == 1, copy->kind = known == 1 ? MEMKIND_DEFAULT_KIND_ : 0;
-        return MEMKIND_CAPTURED_HOST_LINEAR_;
-    }
-    if (is_locked && (is_linear ? known == 2 : is_odd) && hip->quirks & MEMKIND_HOST_COPY_CRASHES_) {
+    } else if (is_locked && (is_linear ? known == 2 : is_odd)) {
+        if (!memkind_note_(hip, copy, MEMKIND_HOST_COPY_CRASHES_)) return;
         copy->by_rows = 1, copy->linear_rows = 0;
         if (is_linear) copy->kind = MEMKIND_TO_DEVICE_; /* with this label, a 2D call waits as the 1D one */
-        return MEMKIND_HOST_COPY_CRASHES_;
     }
-    return 0;
 }
 
 /* Finds what the stream and the pointers are. Returns an error if that cannot be told. */
@@ -567,7 +646,7 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
     if (!status && (!hip->gpus || !copy->dst.pointer)) status = hip->get_device(&copy->gpu);
     if (status) return status;
     if (copy->stream == MEMKIND_LEGACY_STREAM_)
-        copy->stream = 0, copy->faults |= hip->quirks & MEMKIND_LEGACY_STREAM_CRASHES_;
+        copy->stream = 0, memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
     /* This is the one call that looks a handle up before it follows it: STREAMS_UNCHECKED. */
     if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
     if (!hip->all_are_peers) /* or else it cannot matter */
@@ -582,20 +661,19 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
     copy->linear_rows = copy->axes == 1;
     if (memkind_is_empty_(copy)) {
+        if (copy->is_one_call) return;
         if (copy->axes == 3 && (!dst->pointer || !src->pointer)) return; /* as HIP documents */
-        if (memkind_is_captured_(hip, copy)) copy->faults |= MEMKIND_CAPTURED_EMPTY_MISHANDLED_;
-        if (copy->axes == 2 && copy->is_malformed) copy->faults |= hip->quirks & MEMKIND_EMPTY_COPY_REFUSED_;
+        if (memkind_is_captured_(hip, copy)) memkind_note_(hip, copy, MEMKIND_CAPTURED_EMPTY_MISHANDLED_);
+        if (copy->axes == 2 && copy->is_malformed) memkind_note_(hip, copy, MEMKIND_EMPTY_COPY_REFUSED_);
         return;
     }
-    copy->faults |= memkind_judge_bounds_(hip, copy, dst) | memkind_judge_bounds_(hip, copy, src);
     copy->is_malformed |= memkind_end_(copy, dst) == SIZE_MAX || memkind_end_(copy, src) == SIZE_MAX;
-    if (copy->is_malformed) memkind_keep_whole_(copy);
-    if (copy->is_malformed || dst->memory.hsa_type || src->memory.hsa_type) return;
-    if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) copy->faults |= MEMKIND_TALL_COPY_FAILS_;
-    if (!memkind_kind_between_(dst->memory.type, src->memory.type))
-        copy->faults |= memkind_choose_host_form_(hip, copy);
-    else
-        copy->faults |= memkind_choose_gpu_(hip, copy);
+    copy->is_one_call |= copy->is_malformed;
+    copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
+    if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
+    if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) memkind_note_(hip, copy, MEMKIND_TALL_COPY_FAILS_);
+    if (memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_gpu_(hip, copy);
+    else memkind_choose_host_form_(hip, copy);
 }
 
 /* ---- Making the copy ---- */
@@ -633,44 +711,60 @@ static inline int memkind_call_hip_(const memkind_runtime_ *hip, const memkind_c
 static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
                                    const memkind_side_ *side) {
     memkind_memory_ block;
-    int may_differ = side->memory.size ? piece->faults & MEMKIND_SEAMS_ : side->address != side->pointer;
+    int has_seams =
+        piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] || piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_];
+    int may_differ = side->memory.size ? has_seams : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
     return block.base + block.size - side->address;
 }
 
-/* PITCH_TRUNCATED, and the limit of 3D and captured copies. */
-static inline int memkind_are_huge_(size_t dst_step, size_t src_step) {
-    return dst_step > MEMKIND_MOST_PITCH_ || src_step > MEMKIND_MOST_PITCH_;
+static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
+
+/* Sends the first `count` steps of one of the piece's axes, and then the rest. */
+static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy_ *piece, size_t *length,
+                                       size_t count, size_t dst_step, size_t src_step) {
+    size_t rest = *length - count;
+    int status;
+    *length = count;
+    if ((status = memkind_send_(hip, *piece)) != 0) return status;
+    piece->dst.address += count * dst_step, piece->src.address += count * src_step, *length = rest;
+    return memkind_send_(hip, *piece);
 }
 
-/* Cuts a copy in two until HIP can be trusted with each piece. */
+/* One row is cut at the first seam, or halved if no pitch can be as long. */
+static inline int memkind_send_row_(const memkind_runtime_ *hip, memkind_copy_ *row, size_t dst_room,
+                                    size_t src_room) {
+    size_t count = row->width;
+    if (row->faults[MEMKIND_CAPTURED_PAGEABLE_WRONG_] && dst_room && src_room) /* HOST_COPY_CRASHES */
+        row->linear_rows = row->kind = 0;
+    row->by_rows = 0;
+    row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (row->width + 3) / 4 * 4;
+    if (dst_room && dst_room < count) count = dst_room;
+    if (src_room && src_room < count) count = src_room;
+    if (count == row->width && row->dst.pitch > MEMKIND_MOST_PITCH_) count /= 2;
+    if (count < row->width) return memkind_send_in_two_(hip, row, &row->width, count, 1, 1);
+    return memkind_call_hip_(hip, row, row->linear_rows ? 1 : 2);
+}
+
+/* Whether one 2D or 3D call can be trusted with a side. */
+static inline int memkind_fits_(const memkind_copy_ *piece, const memkind_side_ *side, size_t room) {
+    if (room && room < memkind_end_(piece, side) - side->address) return 0;
+    return side->pitch <= MEMKIND_MOST_PITCH_ && (piece->depth == 1 || side->slice <= MEMKIND_MOST_PITCH_);
+}
+
+/* Halves a copy, first its slices and then its rows, until HIP can be trusted with each piece. */
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece) {
-    memkind_side_ *dst = &piece.dst, *src = &piece.src;
+    const memkind_side_ *dst = &piece.dst, *src = &piece.src;
     size_t dst_room = memkind_room_(hip, &piece, dst), src_room = memkind_room_(hip, &piece, src);
-    size_t seam = 0, *length, whole, dst_step = 1, src_step = 1;
-    int status, axes;
-    if (dst_room < memkind_end_(&piece, dst) - dst->address) seam = dst_room;
-    if (src_room && src_room < (seam ? seam : memkind_end_(&piece, src) - src->address)) seam = src_room;
     if (piece.by_rows && memkind_is_dense_(&piece))
         piece.width *= piece.height * piece.depth, piece.height = piece.depth = 1;
-    if (piece.depth > 1) {
-        axes = 3, length = &piece.depth, dst_step = dst->slice, src_step = src->slice;
-    } else if (piece.height > 1) {
-        axes = 2, length = &piece.height, dst_step = dst->pitch, src_step = src->pitch;
-    } else {
-        if (piece.faults & MEMKIND_CAPTURED_PAGEABLE_WRONG_ && dst_room && src_room) /* HOST_COPY_CRASHES */
-            piece.linear_rows = piece.kind = 0;
-        axes = piece.linear_rows ? 1 : 2, length = &piece.width, piece.by_rows = 0;
-        dst->pitch = src->pitch = piece.linear_rows ? 0 : (piece.width + 3) / 4 * 4;
-    }
-    if (!seam && !piece.by_rows && piece.height * piece.depth <= MEMKIND_MOST_ROWS_ &&
-        !memkind_are_huge_(dst_step, src_step) && !memkind_are_huge_(dst->pitch, src->pitch))
-        return memkind_call_hip_(hip, &piece, axes);
-    whole = *length;
-    *length = length == &piece.width && seam ? seam : whole / 2;
-    if ((status = memkind_send_(hip, piece)) != 0) return status;
-    dst->address += *length * dst_step, src->address += *length * src_step, *length = whole - *length;
-    return memkind_send_(hip, piece);
+    if (piece.height == 1 && piece.depth == 1) return memkind_send_row_(hip, &piece, dst_room, src_room);
+    if (!piece.by_rows && piece.height * piece.depth <= MEMKIND_MOST_ROWS_ &&
+        memkind_fits_(&piece, dst, dst_room) && memkind_fits_(&piece, src, src_room))
+        return memkind_call_hip_(hip, &piece, piece.depth > 1 ? 3 : 2);
+    if (piece.depth > 1)
+        return memkind_send_in_two_(hip, &piece, &piece.depth, piece.depth / 2, dst->slice, src->slice);
+    return memkind_send_in_two_(hip, &piece, &piece.height, piece.height / 2, dst->pitch, src->pitch);
 }
 
 /* Makes one GPU's stream follow another's, and leaves the follower's GPU current. */
@@ -702,11 +796,11 @@ static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memk
 /* Carries out a verdict. A blocking copy on a stream is that of hipMemcpyWithStream or an _spt call. */
 static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     int status, kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
-    int returns_early = hip->quirks & MEMKIND_DEVICE_COPY_RETURNS_EARLY_ &&
+    int returns_early = hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_] &&
                         (copy->axes == 1 ? kind : copy->kind) == MEMKIND_ON_DEVICE_ &&
                         (copy->axes > 1 || copy->dst.memory.device == copy->src.memory.device);
-    if (copy->faults & MEMKIND_OVERRUN_) return memkind_refuse_(hip);
-    if (copy->faults & (MEMKIND_EMPTY_COPY_REFUSED_ | MEMKIND_CAPTURED_EMPTY_MISHANDLED_))
+    if (copy->overruns) return memkind_refuse_(hip);
+    if (copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] || copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_])
         return hip->get_device(&kind); /* it succeeds, and leaves the last error as a copy would */
     if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
     else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
@@ -737,29 +831,6 @@ static inline int memkind_submit_(int axes, int blocking, void *stream, const vo
     copy.kind = memkind_kind_between_(copy.dst.memory.type, copy.src.memory.type);
     memkind_judge_(hip, &copy);
     return memkind_perform_(hip, &copy);
-}
-
-/* ---- The interface's definitions ---- */
-
-static inline int memkind_classify(const void *address, memkind_pointer_info *info) {
-    memkind_runtime_ own;
-    memkind_memory_ memory;
-    int status = MEMKIND_INVALID_VALUE_;
-    const memkind_runtime_ *hip = info ? memkind_find_(&own, &status) : NULL;
-    if (!hip || (status = memkind_locate_(hip, (uintptr_t)address, &memory)) != 0) return status;
-    memkind_correct_owner_(hip, &memory);
-    info->type = memory.type, info->device = memory.device, info->size = memory.size;
-    info->base = (void *)memory.base;
-    info->host_address = (void *)memory.host, info->device_address = (void *)memory.alias;
-    return 0;
-}
-
-static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
-    memkind_pointer_info to, from;
-    int status = kind ? memkind_classify(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
-    if (!status) status = memkind_classify(src, &from);
-    if (!status) *kind = memkind_kind_between_(to.type, from.type);
-    return status;
 }
 
 static inline int memkind_memcpy(void *dst, const void *src, size_t size) {

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from compat.boxes import BOXES, BRICK, LINE, NBYTES, TILE, Box, random_box, right_kind, scramble
-from memkind._core.runtimes.quirks import Quirk, quirks_for
 from memkind._driver import DriverError, Kind, Memory, Pitched
+from memkind._quirks import Quirk, quirks_for
 
 INVALID_VALUE, INVALID_PITCH, INVALID_DIRECTION = 1, 12, 21
 CAPTURE_INVALIDATED, CAPTURE_IMPLICIT = 901, 906

@@ -11,7 +11,7 @@ import pytest
 import memkind
 from compiled.building import EXAMPLES, PROGRAMS, amd_headers
 from memkind import MemoryType
-from memkind._core.runtimes.quirks import quirks_for
+from memkind._quirks import quirks_for
 from memkind.emulator import RELEASES, prepare
 
 VERSIONS = [*itertools.product((5, 6), range(10)), *((7, minor) for minor in range(20)), (12, 0)]
@@ -31,7 +31,7 @@ def native(release, *command, **options):
 @pytest.fixture(scope="module")
 def compiled_table(build):
     """The names that the C code knows, and by version its quirks and its reading of each memory type."""
-    program = build("quirks", "-std=c11", f"-I{emulated.TESTS.parent / 'memkind/guard/native'}", "quirks.c")
+    program = build("quirks", "quirks.c")
     names, *lines = output(program, *(str(100 * major + minor) for major, minor in VERSIONS)).split("\n")
     rows = zip(VERSIONS, lines[::2], lines[1::2], strict=True)
     return set(names.split()), {
@@ -115,6 +115,22 @@ def test_a_cython_extension_copies_without_the_gil(build):
     build("extension.so", "-w", "-shared", "-fPIC", f"-I{sysconfig.get_path('include')}", source)
     result = emulated.run("6.0.2", ["-c", USE_EXTENSION], env={"PYTHONPATH": build.folder}, timeout=60)
     assert result.stdout == "0 20 21 22 23 36 37 38 39\n", result.stderr
+
+
+def preprocessed(text, *options):
+    command = ["cc", "-E", "-P", f"-I{memkind.get_include()}", *options, "-"]
+    return subprocess.run(command, input=f"#include <memkind.h>\n{text}", capture_output=True, text=True)
+
+
+def test_it_has_the_packages_version():
+    number = int(preprocessed("MEMKIND_VERSION").stdout.split()[-1])
+    assert f"{number // 10000}.{number // 100 % 100}.{number % 100}" == memkind.__version__
+
+
+@pytest.mark.parametrize("platform", ["NVIDIA", "NVCC", "AMD"])
+def test_it_refuses_hips_nvidia_platform(platform):
+    result = preprocessed("", f"-D__HIP_PLATFORM_{platform}__")
+    assert (result.returncode != 0) == ("NVIDIA platform" in result.stderr) == (platform != "AMD")
 
 
 def test_the_command_prints_the_compiler_flag():

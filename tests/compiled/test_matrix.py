@@ -8,6 +8,7 @@ import emulated
 import pytest
 
 from compiled.entry_points import COPIES, HEADER, MEMORIES, NODES, rows_of
+from memkind._quirks import Cover, Quirk, Way
 from memkind.emulator import RELEASES
 
 MATRIX = Path(__file__).parent / "inside" / "matrix.py"
@@ -25,24 +26,29 @@ CASES = [
 ]
 
 
-def crashes_raw(release, name, mode, dst, src, *_):
+def crashes_raw(version, name, mode, dst, src, *_):
     """Leaving these out only saves time."""
-    if release in ("6.0.2", "6.1.0") and rows_of(name) == 1:
+    if Quirk.HOST_COPY_CRASHES.affects(version) and rows_of(name) == 1:
         return "registered" in (dst, src) and not {"pageable", "device"} & {dst, src}
-    if release == "6.1.0":
+    if Quirk.DRIVER_NODE_FAILS.affects(version):
         return name == "hipDrvGraphAddMemcpyNode"
-    return release == "5.2.3" and mode != "now" and dst == src == "pageable"
+    return Quirk.CAPTURED_PAGEABLE_CRASHES.affects(version) and mode != "now" and dst == src == "pageable"
 
 
-def is_left_to_hip(release, name, mode, dst, src, label, _):
-    """What docs/compiled-code.md says that the guard cannot mend."""
-    if dst == src == "pageable":
-        return mode == "node" or (mode == "captured" and release == "5.2.3")
-    if name == "hipGraphAddMemcpyNode1D" and "device" not in (dst, src):
-        return crashes_raw(release, name, mode, dst, src) or (
-            label == "explicit" and "pageable" in (dst, src)
-        )
-    return name == "hipDrvGraphAddMemcpyNode" and release == "6.1.0"  # it refuses most valid calls there
+def is_left_to_hip(way, version, name, mode, dst, src, label, _):
+    """Whether a fault touches it that, by its record, the way does not avoid."""
+    is_graph_of_pageable = mode != "now" and dst == src == "pageable"
+    is_host_node = name == "hipGraphAddMemcpyNode1D" and "device" not in (dst, src)
+    touches = {
+        Quirk.CAPTURED_PAGEABLE_WRONG: is_graph_of_pageable,
+        Quirk.CAPTURED_PAGEABLE_CRASHES: is_graph_of_pageable,
+        Quirk.HOST_COPY_CRASHES: is_host_node and crashes_raw(version, name, mode, dst, src),
+        Quirk.HOST_NODE_REFUSED: is_host_node and label == "explicit" and "pageable" in (dst, src),
+        Quirk.DRIVER_NODE_FAILS: name == "hipDrvGraphAddMemcpyNode",
+    }
+    traits = ["node call"] * (mode == "node")
+    faults = (record for record in touches if touches[record] and record.affects(version))
+    return any(record.cover_of_case(way, version, traits) is not Cover.AVOIDED for record in faults)
 
 
 def attempt(release, subject, cases, **options):
@@ -55,12 +61,13 @@ def attempt(release, subject, cases, **options):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_guard_and_the_header_are_right_and_return_when_hip_does(release):
-    raw, _ = attempt(release, "raw", [case for case in CASES if not crashes_raw(release, *case)])
+    version = tuple(map(int, release.split(".")))
+    raw, _ = attempt(release, "raw", [case for case in CASES if not crashes_raw(version, *case)])
     right = {case: outcome for case, outcome in raw.items() if outcome.get("right")}
     assert {outcome.get("waited") for outcome in right.values()} == {True, False, None}
     assert attempt(release, "raw", list(right), guard=True) == (right, "")
 
-    wrong = [case for case in CASES if case not in right and not is_left_to_hip(release, *case)]
+    wrong = [case for case in CASES if case not in right and not is_left_to_hip(Way.GUARD, version, *case)]
     mended, report = attempt(release, "raw", wrong, guard=True)
     assert mended
     assert "corrected" in report
@@ -70,6 +77,8 @@ def test_the_guard_and_the_header_are_right_and_return_when_hip_does(release):
             assert outcome.get("waited") == raw[case].get("waited"), case
 
     plain = [case for case in CASES if case[0] in HEADER and case[4] == "explicit"]
-    header, _ = attempt(release, "header", [case for case in plain if not is_left_to_hip(release, *case)])
+    header, _ = attempt(
+        release, "header", [case for case in plain if not is_left_to_hip(Way.HEADER, version, *case)]
+    )
     for case, outcome in header.items():
         assert outcome == right[case] if case in right else outcome.get("right"), case

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memkind._core.runtimes.quirks import quirks_for
+from memkind._quirks import quirks_for
 from memkind.doctor import packages
 from memkind.doctor.checks import bindings, driver, gpus, quirks, runtimes, visibility, xnack
 from memkind.doctor.model import Library, System
@@ -209,9 +209,20 @@ def test_only_quirks_that_need_action_get_a_line(version):
     assert ("VMM_COPIES_LOST" in pressing) == (version == (6, 1))
     assert ("VMM_MAP_OVERFLOWS" in pressing) == (version == (6, 2))
     count, *lines = section.lines
-    assert f" {len(listed) - len(pressing)} quirks " in count
-    assert lines == list(pressing.values())
+    safe = [
+        {way for way, cover in each["cover"].items() if cover in ("avoided", "refused")} for each in listed
+    ]
+    engine, guard = (sum(way in ways for ways in safe) for way in ("engine", "guard"))
+    assert count.endswith(f"covers {engine} and the guard {guard}.")
+    assert set(pressing.values()) < set(lines)
+    assert any("ignores the gaps between slices. This gives no error" in line for line in lines)
+    assert not any("hipMemcpyDefault" in line for line in lines)
     assert not section.problems
+
+
+@pytest.mark.parametrize(("version", "warns"), [((7, 2), False), ((7, 3), True), ((7, 15), True)])
+def test_it_says_that_no_newer_release_has_been_run(version, warns):
+    assert ("never run on a HIP newer than 7.2" in quirks.check(system(version=version)).lines[0]) == warns
 
 
 def test_a_quirk_names_its_upstream_fix():

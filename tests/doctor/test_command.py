@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 import textwrap
 
 import emulated
@@ -19,6 +21,22 @@ RELEASE = "6.0.2"
 
 def libraries(found, platform):
     return [each for each in found["checks"]["runtimes"]["libraries"] if each["platform"] == platform]
+
+
+@pytest.mark.parametrize("comgr", [None, b"not a library"], ids=["missing", "damaged"])
+def test_comgr_is_blamed_and_not_the_gpu(tmp_path, comgr):
+    emulated.require("7.2.4")
+    library = prepare("7.2.4").library.resolve()
+    subprocess.run(["cp", "-as", f"{library.parents[3]}/.", tmp_path], check=True)
+    folder = tmp_path / library.parent.relative_to(library.parents[3])
+    for link in [*folder.glob("libamd_comgr*"), *folder.glob("libamdhip64*")]:
+        link.unlink()
+        if comgr and "comgr" in link.name:
+            link.write_bytes(comgr)
+    shutil.copy(library, folder)
+    (folder / "libamdhip64.so.7").symlink_to(library.name)
+    (problem,) = problems(report(str(tmp_path)), "gpus")
+    assert "cannot use any GPU without comgr" in problem
 
 
 @pytest.mark.parametrize(
@@ -59,7 +77,7 @@ def test_the_page():
         "0: Emulated gfx90a, gfx90a:sramecc+:xnack+",
         "not visible under HIP_VISIBLE_DEVICES",
         "HSA_XNACK=1; on for GPU 0",
-        "with no action from you; `--json` lists them.",
+        "`memkind quirks 6.0` lists",
         "No problems found.",
     ):
         assert text in child.stdout

@@ -10,8 +10,9 @@ import pytest
 
 import docs
 from memkind.cli import main
+from memkind.fuzz.judging.search import Search
 
-RELEASE = "6.3.3"
+RELEASE = emulated.quickest()
 
 
 @pytest.mark.parametrize(
@@ -106,8 +107,19 @@ def test_ctrl_c_gives_the_report_so_far(fuzz, tmp_path):
     assert (result.status, "Interrupted" in result.output) == (1, True)
 
 
+def test_an_interrupt_that_python_drops_still_ends_the_search(monkeypatch, capsys):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Search, "examine", lambda *_: Interrupted() and None)
+    monkeypatch.setattr(Search, "try_witnesses", lambda _: None)
+    assert main(["fuzz", f"--emulate={RELEASE}", "--subject=memkind", "--cases=3"]) == 2
+    assert "Interrupted" in capsys.readouterr().out
+
+
 def test_the_documented_example(tmp_path):
     (example,) = docs.examples("fuzzing.md")
     (tmp_path / "test_example.py").write_text(example)
-    done = emulated.run("6.0.2", ["-m", "pytest", "-q"], cwd=tmp_path)
+    done = emulated.run(RELEASE, ["-m", "pytest", "-q"], cwd=tmp_path)
     assert "1 passed" in done.stdout, done.stdout

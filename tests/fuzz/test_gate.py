@@ -3,29 +3,22 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import emulated
 import fuzz_reports
 import pytest
 
-from memkind.fuzz import Copy, Memory, Mode, Operand
-from memkind.fuzz.cases import Variant
+from memkind.fuzz import Copy, Memory, Operand
 
 DEVICE = Operand(Memory.DEVICE, 16, 0, (8, 1))
 EASY = Copy(Operand(Memory.PINNED, 64, 0, (8, 1)), DEVICE, (2, 4))
 AT_OFFSET = replace(EASY, dst=replace(EASY.dst, offset=1))
-NEVER_RUNS = Copy(
-    DEVICE,
-    replace(DEVICE, memory=Memory.MANAGED),
-    (2, 4),
-    Mode.CAPTURE,
-    variants=frozenset({Variant.MANAGED_AS_DEVICE}),
-)
 
 
 @pytest.fixture
 def replay(fuzz, tmp_path):
-    def run(*runs, release="6.3.3", subject="default", env=None):
+    def run(*runs, release=None, subject="default", env=None):
         path = fuzz_reports.write(tmp_path, *map(fuzz_reports.run, runs))
-        return fuzz("--replay", path, emulate=[release], subjects=[subject], env=env)
+        return fuzz("--replay", path, emulate=[release or emulated.quickest()], subjects=[subject], env=env)
 
     return run
 
@@ -96,23 +89,23 @@ def test_a_run_that_loses_its_worker_is_incomplete(replay):
 
 
 def test_a_baseline_shows_what_is_newly_broken(fuzz, tmp_path):
-    """The later run's case stands in for the luck of a search."""
-    old = fuzz_reports.run({"DEFAULT_KIND_OFFSET": AT_OFFSET}, "6.0.2")
-    later = fuzz_reports.run({"CAPTURED_COPY_NEVER_RUNS": NEVER_RUNS}, "7.2.4")
-    path = fuzz_reports.write(tmp_path, old, later)
-    result = fuzz("--baseline", path, "--cases=1", emulate=["6.4.3"], subjects=["explicit", "default"])
+    """Neither the old search nor the new one finds anything."""
+    path = fuzz_reports.write(tmp_path, fuzz_reports.run({"VOLUME_MISCHECKED": EASY}, "6.0.2"))
+    result = fuzz("--baseline", path, "--cases=1", emulate=["7.2.4"], subjects=["explicit", "default"])
     changes = {"DEFAULT_KIND_OFFSET": "fixed", "CAPTURED_COPY_NEVER_RUNS": "newly broken"}
-    assert changes.items() <= result.run()["changes"].items()
-    assert (result.status, result.output.split(":")[:2]) == (1, ["Verdict on 6.4.3", " worse. Since 6.0.2"])
-    failure = ElementTree.parse(result.folder / "junit.xml").find(".//failure")
+    assert (changes | {"VOLUME_MISCHECKED": "unchanged"}).items() <= result.run()["changes"].items()
+    assert (result.status, result.output.split(":")[:2]) == (1, ["Verdict on 7.2.4", " worse. Since 6.0.2"])
+    assert len(result.output.splitlines()) <= 50
+    failure = ElementTree.parse(result.folder / "junit.xml").find(
+        ".//*[@name='CAPTURED_COPY_NEVER_RUNS']/failure"
+    )
     named = [line.split()[-1] for line in failure.text.splitlines() if line.startswith("reproducer: ")]
-    assert sorted(named) == sorted(map(str, result.folder.glob("6.4.3/*-captured-copy-never-runs.*")))
+    assert sorted(named) == sorted(map(str, result.folder.glob("7.2.4/*-captured-copy-never-runs.*")))
     assert len(named) == 3
 
 
-@pytest.mark.parametrize("number", fuzz_reports.STORED)
-def test_a_release_is_no_worse_than_its_own_stored_report(fuzz, number):
-    arguments = "--baseline", fuzz_reports.STORED[number], "--cases=4"
-    result = fuzz(*arguments, emulate=["5.7.1"], subjects=["default"])
-    assert result.run()["changes"]["DEFAULT_KIND_OFFSET"] == "unchanged"
+def test_a_release_is_no_worse_than_its_own_report(fuzz):
+    options = {"emulate": [emulated.quickest()], "subjects": ["default"]}
+    result = fuzz("--baseline", fuzz("--cases=1", **options).folder / "report.json", "--cases=1", **options)
+    assert set(result.run()["changes"].values()) == {"unchanged"}
     assert (result.status, result.run()["verdict"]) == (0, "no worse")

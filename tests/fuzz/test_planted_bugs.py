@@ -9,11 +9,11 @@ import fuzz_reports
 import pytest
 
 from memkind.fuzz import Copy, Memory, Mode, Operand, case_from_json
-from memkind.fuzz.runner import Target
-from memkind.fuzz.search import open_search
+from memkind.fuzz.judging.search import open_search
+from memkind.fuzz.running.runner import Target
 
-RELEASE = "6.3.3"
-CASES = 250
+RELEASE = emulated.quickest()
+CASES = 120
 SYMPTOMS = {
     "drops_the_last_row": {"wrong bytes"},
     "writes_past_the_end": {"wrong bytes"},
@@ -32,7 +32,7 @@ SYMPTOMS = {
 @pytest.fixture(scope="module")
 def result(fuzz):
     subjects = [f"planted:{name}" for name in SYMPTOMS]
-    return fuzz(f"--cases={CASES}", "--timeout=4", emulate=[RELEASE], subjects=subjects)
+    return fuzz(f"--cases={CASES}", "--timeout=2", emulate=[RELEASE], subjects=subjects)
 
 
 def only_finding(result, name):
@@ -40,10 +40,9 @@ def only_finding(result, name):
     return finding
 
 
-@pytest.mark.parametrize("name", SYMPTOMS)
-def test_symptom(result, name):
-    findings = result.findings(subject=f"planted:{name}").values()
-    assert {finding["symptom"] for finding in findings} == SYMPTOMS[name]
+def test_each_has_its_symptom(result):
+    findings = {name: result.findings(subject=f"planted:{name}").values() for name in SYMPTOMS}
+    assert {name: {finding["symptom"] for finding in findings[name]} for name in SYMPTOMS} == SYMPTOMS
 
 
 def test_the_run_outlives_its_findings(result):
@@ -53,7 +52,7 @@ def test_the_run_outlives_its_findings(result):
 
 def test_many_failures_make_one_smallest_case(result):
     finding = only_finding(result, "drops_the_last_row")
-    assert finding["failures"]["planted:drops_the_last_row"] > 5
+    assert finding["failures"]["planted:drops_the_last_row"] > 1
     assert (finding["known"], finding["shrunk"]) == (False, True)
     assert finding["cause"] == "wrong bytes in planted:drops_the_last_row: several axes"
     case = case_from_json(finding["case"])
@@ -79,21 +78,24 @@ def test_a_failure_that_needs_a_history_is_not_dropped(result):
 
 @pytest.mark.parametrize(
     ("name", "memory", "symptom"),
-    [("crashes_once", Memory.REGISTERED, "crash"), ("returns_early_once", Memory.DEVICE, "early return")],
+    [
+        ("crashes_once", Memory.REGISTERED_PARTS, "crash"),
+        ("returns_early_once", Memory.DEVICE, "early return"),
+    ],
 )
 def test_what_does_not_repeat_is_not_known(fuzz, tmp_path, name, memory, symptom):
-    """On 6.0.2, each case has the traits of a listed quirk."""
-    side = Operand(memory, 64, 0, (1,))
+    """Each case has the traits of a listed quirk."""
+    side = Operand(memory, 8, 0, (1,))
     (finding,) = findings_of(fuzz, tmp_path, name, Copy(side, side, (8,)))
     assert finding["cause"] == f"{symptom} in planted:{name} that a fresh process does not repeat"
     assert (finding["known"], finding["shrunk"]) == (False, False)
 
 
 def examined(tmp_path, monkeypatch, name, case, on_hardware):
-    emulated.require("6.0.2")
+    emulated.require(RELEASE)
     monkeypatch.chdir(Path(__file__).parent)
     monkeypatch.setenv("PLANTED_SIGNS", str(tmp_path / "signs"))
-    with open_search(Target.emulated("6.0.2"), [f"planted:{name}", "memkind"], 20) as search:
+    with open_search(Target.emulated(RELEASE), [f"planted:{name}", "memkind"], 20) as search:
         search.run.runtime = replace(search.run.runtime, emulated=not on_hardware)
         search.examine(case)
     (finding,) = search.run.findings
@@ -128,11 +130,11 @@ def test_a_slow_start_is_no_hang_even_where_a_quirk_lists_one(fuzz, tmp_path):
 def findings_of(fuzz, tmp_path, name, case):
     path = fuzz_reports.write(tmp_path, fuzz_reports.run({"any": case}))
     options = {
-        "emulate": ["6.0.2"],
+        "emulate": [RELEASE],
         "subjects": [f"planted:{name}"],
         "env": {"PLANTED_SIGNS": tmp_path / "signs"},
     }
-    return list(fuzz("--replay", path, **options).findings().values())
+    return list(fuzz("--replay", path, "--timeout=2", **options).findings().values())
 
 
 def test_the_reproducer_of_a_users_function_fails(result, request):

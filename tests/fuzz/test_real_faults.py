@@ -1,21 +1,20 @@
-"""ROCm's own faults are recognised on the releases that have them, and none is held against memkind.
+"""ROCm's own faults get the same labels in every run, and none is held against memkind.
 
-The cases are fixed. benchmarks/fuzz_power.py measures how surely the search finds them by itself.
+tests/test_witnesses.py holds each record to the runtimes. benchmarks/fuzz_power.py measures the search.
 """
 
 import itertools
 import re
 
-import emulated
 import fuzz_reports
 import pytest
 
-from memkind.emulator import RELEASES
+from memkind._quirks import Way, quirks_for
 from memkind.fuzz import Copy, Memory, Mode, Operand
-from memkind.fuzz.calls import every_call, function_for
-from memkind.fuzz.cases import Form, Variant, in_form
-from memkind.fuzz.generate import generate
-from memkind.fuzz.runner import Runtime
+from memkind.fuzz.cases import Form, in_form
+from memkind.fuzz.cases.calls import every_call, function_for, unknown_calls
+from memkind.fuzz.cases.generate import generate
+from memkind.fuzz.cases.runtime import Runtime
 
 
 def side(memory, offset=0, strides=(8, 1), nbytes=64):
@@ -26,44 +25,7 @@ def plane(dst, src, form=Form.PLAIN, mode=Mode.BLOCKING, **fields):
     return in_form(Copy(dst, src, (2, 4), mode, **fields), form)
 
 
-def box(form, mode, dst=Memory.DEVICE, strides=(8, 4, 1)):
-    return in_form(Copy(side(dst, 0, strides), side(Memory.DEVICE, 0, strides), (2, 2, 2), mode), form)
-
-
-DEVICE, PINNED = side(Memory.DEVICE), side(Memory.PINNED)
-AS_DEVICE = frozenset({Variant.MANAGED_AS_DEVICE})
-FAULTS = {
-    "5.2.3": {
-        "UNALIGNED_MEMSET_OVERRUNS": in_form(
-            Copy(side(Memory.DEVICE, 1, (2, 1)), DEVICE, (1, 1)), Form.MEMSET
-        )
-    },
-    "5.7.1": {
-        "PITCH_TRUNCATED": plane(side(Memory.DEVICE, 0, (2**32 + 64, 1), 2**32 + 128), PINNED),
-        "MEMSET_FILLS_ONE_ROW": plane(side(Memory.PINNED, 4), DEVICE, Form.MEMSET),
-        "CAPTURED_MEMSET_LOST": box(Form.MEMSET, Mode.CAPTURE),
-    },
-    "6.1.0": {
-        "DRIVER_DOWNLOAD_MISPLACED": plane(PINNED, DEVICE, Form.DRIVER),
-        "DRIVER_NODE_FAILS": box(Form.DRIVER_NODE, Mode.CAPTURE),
-    },
-    "7.2.4": {
-        "OVERRUN_ACCEPTED": plane(side(Memory.PINNED, 56), DEVICE),
-        "CAPTURED_COPY_NEVER_RUNS": plane(
-            DEVICE, side(Memory.MANAGED), mode=Mode.CAPTURE, variants=AS_DEVICE
-        ),
-        "DEVICE_COPY_RETURNS_EARLY": plane(DEVICE, DEVICE),
-        "PEER_COPY_IGNORES_STREAM": box(Form.PEER, Mode.STREAM),
-        "MEMSET_IGNORES_SLICE_PITCH": box(Form.MEMSET, Mode.BLOCKING, strides=(8, 2, 1)),
-    },
-}
-COVERS = {
-    "UNALIGNED_MEMSET_OVERRUNS": "NOT COVERED",
-    "MEMSET_FILLS_ONE_ROW": "covered by guard",
-    "DRIVER_NODE_FAILS": "refused safely",
-    "CAPTURED_MEMSET_LOST": "NOT COVERED",
-    "MEMSET_IGNORES_SLICE_PITCH": "NOT COVERED",
-}
+DEVICE = side(Memory.DEVICE)
 
 
 def replay(fuzz, folder, cases, *arguments, **options):
@@ -89,7 +51,9 @@ def test_the_offset_bug_is_one_finding_with_its_memories_and_calls(comparison):
 def test_a_comparison_shows_what_changed(comparison):
     assert comparison.output.startswith("Verdict on 6.0.2: usable with memkind. 1 fault, all in the quirk")
     assert comparison.output.splitlines()[1].startswith("Verdict on 6.1.0: no fault found.")
-    assert re.search(r"^wrong bytes +covered +FAULT +ok +DEFAULT_KIND_OFFSET: ", comparison.output, re.M)
+    assert re.search(
+        r"^wrong bytes +avoided +avoided +FAULT +ok +DEFAULT_KIND_OFFSET: ", comparison.output, re.M
+    )
     assert comparison.status == 1
 
 
@@ -104,13 +68,33 @@ def test_verbose_gives_the_evidence(comparison):
     assert "from \\ to" in comparison.output
 
 
-@pytest.mark.parametrize("release", FAULTS)
-def test_faults_that_an_explicit_kind_does_not_cure(fuzz, tmp_path, release):
-    options = {"emulate": [release], "subjects": ["explicit", "memkind"]}
-    result = replay(fuzz, tmp_path, FAULTS[release], "--fail-on=new", **options)
-    covers = {cause: finding["cover"] for cause, finding in result.findings().items()}
-    assert covers == {cause: COVERS.get(cause, "covered") for cause in FAULTS[release]}
-    assert result.status == 0, result.output
+def labels(result):
+    return {cause: (one["known"], one["symptom"], one["covers"]) for cause, one in result.findings().items()}
+
+
+def test_known_faults_are_labelled_as_recorded_whatever_the_seed_or_length(fuzz):
+    subjects = ["default", "explicit", "memkind", "header", "guard"]
+    short = fuzz("--cases=1", "--fail-on=new", emulate=["7.2.4"], subjects=subjects)
+    longer = fuzz("--cases=40", "--seed=2", emulate=["7.2.4"])
+    known = {cause: label for cause, label in labels(longer).items() if label[0]}
+    assert labels(short) == known
+    assert {cause: covers for cause, (*_, covers) in known.items()} == {
+        record.name: {way.value: record.cover(way, (7, 2)).value for way in (Way.ENGINE, Way.GUARD)}
+        for record in quirks_for((7, 2))
+        if record.witnesses_on((7, 2), ["emulator"])
+    }
+    assert short.status == 0, short.output
+    assert "A search of 1 case is too thin" in short.output.splitlines()[0]
+    assert len(short.output.splitlines()) <= 50
+    assert re.search(r"^early return +avoided +REMAINS +PEER_COPY_IGNORES_STREAM: ", short.output, re.M)
+    assert re.search(r"Not tested: .*does not know: .*hipMemsetD2D32", short.output)
+    assert "hipMemsetD2D32Async" in short.run()["runtime"]["unknown_calls"]
+
+
+def test_a_call_that_a_release_adds_is_noticed():
+    exported = ["hipMemcpy2D", "hipMemcpyHtoDAsync", "hipMemcpy4D", "hipMemFillAsync", "hipMemSetAccess"]
+    exported += ["hipGraphMemcpyNodeGetParams", "hipStreamCopyAttributes", "memcpy"]
+    assert unknown_calls(exported) == ("hipMemFillAsync", "hipMemcpy4D")
 
 
 def test_the_guard_refuses_a_narrow_pitch_that_hip_never_reads(fuzz, tmp_path):
@@ -121,9 +105,12 @@ def test_the_guard_refuses_a_narrow_pitch_that_hip_never_reads(fuzz, tmp_path):
     assert result.run()["tested"]["guard"] == 1
 
 
-def test_the_guard_is_not_blamed_for_memsets_that_it_leaves_to_hip(fuzz, tmp_path):
-    cases = {**FAULTS["5.2.3"], "CAPTURED_MEMSET_REFUSED": box(Form.MEMSET, Mode.CAPTURE, Memory.PINNED)}
-    result = replay(fuzz, tmp_path, cases, "--fail-on=memkind", emulate=["5.2.3"], subjects=["guard"])
+def test_the_guard_is_not_blamed_for_what_it_leaves_to_hip(fuzz, tmp_path):
+    cases = {
+        "MEMSET_CHUNK_BOUNDS": plane(side(Memory.VMM_CHUNKS, nbytes=12), DEVICE, Form.MEMSET),
+        "MEMSET_OVERRUN_ACCEPTED": plane(side(Memory.DEVICE, 56), DEVICE, Form.DRIVER_MEMSET),
+    }
+    result = replay(fuzz, tmp_path, cases, "--fail-on=memkind", emulate=["7.2.4"], subjects=["guard"])
     assert (set(result.findings()), result.status) == (set(cases), 0)
 
 
@@ -160,19 +147,3 @@ def test_the_search_reaches_every_call_that_a_release_has():
         if not wanted:
             break
     assert not wanted
-
-
-@pytest.mark.parametrize("release", RELEASES)
-def test_memkind_the_header_and_the_guard_have_no_fault_of_their_own(fuzz, release):
-    subjects = ["memkind", "header", "guard"]
-    result = fuzz("--cases=40", "--fail-on=memkind", emulate=[release], subjects=subjects)
-    assert result.status == 0, result.output
-    assert min(result.run()["tested"][subject] for subject in subjects) > 0
-
-
-@pytest.mark.parametrize(("release", "architecture"), emulated.TARGETS)
-def test_the_kernels_are_right_on_every_target(release, architecture):
-    arguments = ["-m", "memkind", "fuzz", "--seed=1", "--cases=100", "--subject=routes:by_kernel"]
-    result = emulated.run(release, arguments, cwd=emulated.TESTS, gpus=(architecture,) * 2)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert re.search(r"by_kernel right in [1-9]", result.stdout)

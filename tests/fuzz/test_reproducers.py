@@ -1,5 +1,6 @@
 """Reproducers need no memkind, fail on a faulty release and pass on a good one."""
 
+import re
 import subprocess
 from dataclasses import replace
 
@@ -8,10 +9,10 @@ import pytest
 
 from memkind.emulator import prepare
 from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence, Symptom
-from memkind.fuzz.cases import PIECED_MEMORIES, Action, Form, Step, Variant, in_form
-from memkind.fuzz.report import Finding
-from memkind.fuzz.reproducers import reproducers
-from memkind.fuzz.runner import Runtime
+from memkind.fuzz.cases import PIECED_MEMORIES, Action, Form, Scenario, Step, Variant, in_form
+from memkind.fuzz.cases.runtime import Runtime
+from memkind.fuzz.judging.findings import Finding
+from memkind.fuzz.reporting.reproducers import reproducers
 
 DEVICE = Operand(Memory.DEVICE, 16, 0, (8, 1))
 LINE = Operand(Memory.DEVICE, 16, 0, (1,))
@@ -103,6 +104,22 @@ def test_names_the_call_and_its_error(tmp_path, language):
 def test_a_copy_that_ignores_its_stream_shows(tmp_path):
     case = Copy(BOX, BOX, (1, 1, 1), Mode.STREAM, form=Form.PEER)
     assert build(tmp_path, "py", case, Symptom.EARLY_RETURN, "explicit")("7.2.4").returncode == 1
+
+
+def test_a_release_that_lacks_the_call_ends_the_program(tmp_path):
+    """By then a callback is pending, for which a plain exit would wait for ever."""
+    case = Copy(BOX, BOX, (1, 1, 1), Mode.STREAM, form=Form.PEER)
+    done = build(tmp_path, "py", case, Symptom.EARLY_RETURN, "explicit")("6.4.3")
+    assert done.returncode == 2
+    assert re.fullmatch(r"not run: .*hipMemcpy3DPeerAsync\n", done.stdout)
+
+
+def test_a_scenario_has_a_reproducer_too():
+    case = Scenario(name="copy_beside_capture")
+    finding = Finding("cause", "Title", True, None, "default", case, Symptom.SIDE_EFFECT, "detail", "")
+    source = reproducers(finding, Runtime("hip", (7, 2, 0), 2, True, {}))["py"]
+    assert "Failure: side effect" in emulated.run("7.2.4", ["-c", source]).stderr
+    assert emulated.run("6.0.2", ["-c", source]).returncode == 0
 
 
 def files(cause, title, version):

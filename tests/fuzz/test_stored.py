@@ -8,9 +8,10 @@ import pytest
 
 from memkind.cli import main
 from memkind.fuzz import Copy, Memory, Operand, Sequence
-from memkind.fuzz.cases import Action, Step, to_json
-from memkind.fuzz.report import FORMAT
-from memkind.fuzz.stored import read_report
+from memkind.fuzz.cases import Action, Scenario, Step, case_from_json, to_json
+from memkind.fuzz.judging.findings import FORMAT
+from memkind.fuzz.judging.stored import read_report
+from memkind.fuzz.running.runner import CouldNotRunError
 
 SIDE = Operand(Memory.DEVICE, 64, 0, (8, 1))
 CASE = Copy(SIDE, SIDE, (2, 4))
@@ -47,6 +48,8 @@ BAD_REPORTS = {
     "no runs": ('{"format": 1, "runs": []}', "it has no runs"),
     "no shape": (holding(CASE, shape=1), "is not a report"),
     "items without strides": (holding(CASE, itemsize=2), "only a strided case can have an itemsize"),
+    "a list for a flag": (holding(CASE, shared=[]), "not true or false"),
+    "text for a flag": (holding(CASE, dst={**to_json(SIDE), "null": "no"}), "not true or false"),
     "deep": ("[" * 40 + "]" * 40, "more than 32 levels of nesting"),
     "deeper than Python goes": ("[" * 10**6, "more than 32 levels of nesting"),
     "many findings": (holding(CASE, count=10_001), "more than 10,000 findings"),
@@ -66,6 +69,36 @@ def test_a_bad_report_is_refused_and_kept(tmp_path, capsys, name):
         assert main(["fuzz", f"{option}={path}", f"--json={path}"]) == 2
         assert message in capsys.readouterr().err
     assert (path.read_text() if path.exists() else None) == content
+
+
+def places(value):
+    """Each container within `value`, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+@pytest.mark.parametrize("case", [CASE, Sequence((Step(Action.ALLOCATE, 0),)), Scenario(name="any")])
+def test_no_damage_to_one_field_gives_a_traceback(tmp_path, case):
+    """What is not refused must be fit to replay."""
+    run = fuzz_reports.run({"any": case}, "6.0.2") | {"subjects": ["default"], "witnessed": {"any": "passed"}}
+    run["findings"][0] |= {"subject": "default", "symptom": "crash"}
+    report, path, refused = {"format": FORMAT, "runs": [run]}, tmp_path / "report.json", 0
+    for holder, key in list(places(report)):
+        kept = holder[key]
+        for holder[key] in ([], [[]], {}, {"a": []}, None, "", "a", -1, 0.5, 1e400, True):
+            path.write_text(json.dumps(report))
+            try:
+                leads = {lead for stored in read_report(path) for lead in stored.leads}
+            except CouldNotRunError:
+                refused += 1
+                continue
+            for lead in leads:
+                assert case_from_json(json.loads(json.dumps(to_json(lead.case)))) == lead.case
+                assert str(lead.case)
+        holder[key] = kept
+    assert refused > 50
 
 
 def test_an_endless_file_is_refused(capsys):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence, case_from_json, strategies
 from memkind.fuzz.cases import Action, Flaw, Step, to_json
-from memkind.fuzz.shrink import shrink
+from memkind.fuzz.cases.shrink import shrink
 
 EVERY = list(Memory)
 SEEDED = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))

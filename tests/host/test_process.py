@@ -33,7 +33,7 @@ def test_host_copies_load_no_runtime_and_import_no_library():
         print(memkind.classify(np.zeros(1)).type.name)
         print(*(name for name in ("amdhip", "libcuda") if name in open("/proc/self/maps").read()))
         print(*{"cupy", "torch", "jax", "numba", "hip", "hypothesis", "rich"} & set(sys.modules))
-        print(*(name for name in sys.modules if name.startswith("memkind.") and "._core" not in name))
+        print(*{name.split(".")[1] for name in sys.modules if name[:8] == "memkind."} - {"_core", "_quirks"})
     """) == ["PAGEABLE"]
 
 
@@ -100,3 +100,14 @@ def test_the_raw_driver_keeps_its_old_names():
         from memkind.fuzz.driver import Driver, memory
         print(issubclass(HipDriver, Driver), memory.Memory is memkind.fuzz.Memory)
     """) == ["True", "True"]
+
+
+def test_the_fuzzers_public_imports_survive_its_folders():
+    assert output("""
+        from memkind.fuzz import strategies
+        from memkind.fuzz.batches import Batch
+        from memkind.fuzz.cases import Copy, Variant
+        from memkind.fuzz.oracle import Symptom, check
+        from memkind.fuzz.subjects import load_subject
+        print(all(one is getattr(memkind.fuzz, one.__name__) for one in (Batch, Copy, Symptom, check)))
+    """) == ["True"]

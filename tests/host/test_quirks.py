@@ -1,8 +1,15 @@
 """The quirk table, also for the releases that cannot be fetched."""
 
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
-from memkind._core.runtimes.quirks import NEWEST, Quirk, decode_version, quirks_for
+from memkind._quirks import NEWEST_READ, NEWEST_RUN, RECORDS, Cover, Quirk, Way, decode_version, quirks_for
+from memkind.cli import main
+from memkind.emulator import RELEASES
 
 
 @pytest.mark.parametrize(
@@ -36,10 +43,75 @@ def test_version_numbers(number, version):
     ],
 )
 def test_affected_ranges(quirk, last_without, first, last, first_without):
-    assert quirk in quirks_for((*first, 0)) & quirks_for((*last, 99999))
+    assert quirk in {*quirks_for((*first, 0))} & {*quirks_for((*last, 99999))}
     for version in filter(None, (last_without, first_without)):
         assert quirk not in quirks_for(version)
 
 
 def test_an_unknown_newer_version_gets_the_newest_row():
-    assert quirks_for((12, 0)) == quirks_for(NEWEST) != frozenset()
+    assert quirks_for((12, 0)) == quirks_for(NEWEST_READ) != []
+
+
+def test_the_newest_version_that_has_run_is_the_emulators():
+    assert max(tuple(map(int, release.split(".")))[:2] for release in RELEASES) == NEWEST_RUN
+
+
+@pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
+def test_a_record_claims_nothing_without_a_witness(record):
+    assert bool(record.witnesses) != bool(record.unwitnessed)
+    assert record.witnesses or {record.cover(way) for way in Way} == {Cover.UNMEASURED}
+    assert record.part_of in ("", *RECORDS)
+
+
+def test_what_is_generated_is_up_to_date():
+    subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/generate", "--check"], check=True)
+
+
+def listed(capsys, *arguments):
+    assert main(["quirks", "--json", *arguments]) == 0
+    data = json.loads(capsys.readouterr().out)
+    return {key: {one["name"]: one for one in data[key]} for key in data.keys() - {"format", "caveat"}}
+
+
+def test_the_command_lists_all_records_or_one_versions(capsys):
+    assert list(listed(capsys)["quirks"]) == list(RECORDS)
+    names = listed(capsys, "6.0.2")["quirks"]
+    assert ("DEFAULT_KIND_OFFSET" in names, "OVERRUN_ACCEPTED" in names) == (True, False)
+    assert names["MEMSET_IGNORES_SLICE_PITCH"]["cover"]["guard"] == "remains"
+
+
+def test_the_command_lists_what_changes(capsys):
+    up, down = listed(capsys, "6.0", "7.2"), listed(capsys, "7.2", "6.0")
+    assert (up["added"], up["gone"]) == (down["gone"], down["added"])
+    assert ("OVERRUN_ACCEPTED" in up["added"], "DEFAULT_KIND_OFFSET" in up["gone"]) == (True, True)
+    assert "VOLUME_MISCHECKED" not in up["added"] | up["gone"]
+
+
+def test_cover_is_that_of_the_version(capsys):
+    covers = [listed(capsys, version)["quirks"]["VOLUME_MISCHECKED"]["cover"] for version in ("6.0", "7.2")]
+    assert [cover["guard"] for cover in covers] == ["avoided", "partly"]
+
+
+@pytest.mark.parametrize(("version", "warns"), [("7.2", False), ("7.3", True), ("10.0", True)])
+def test_the_command_needs_no_runtime_and_no_extra(version, warns):
+    program = f"""if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["rich", "hypothesis", "elftools"]))
+        from memkind.cli import main
+        sys.exit(main(["quirks", "{version}"]) or "amdhip64" in open("/proc/self/maps").read())
+    """
+    output = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert "OVERRUN_ACCEPTED" in output
+    assert ("has never run on a HIP newer than 7.2" in output) == warns
+
+
+@pytest.mark.parametrize(
+    "arguments", [["7"], ["six"], ["6.0\x1b[2J"], ["6.0", "6.1", "6.2"], ["9" * 5000 + ".0"]]
+)
+def test_the_command_refuses_what_is_no_version(capsys, arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["quirks", *arguments])
+    output = capsys.readouterr()
+    assert (stop.value.code, output.out, "\x1b" in output.err) == (2, "", False)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,17 +15,18 @@ from memkind.fuzz import Batch, Blocks, Copy, Failure, Memory, Mode, Operand, ch
 from memkind.fuzz.cases import Variant
 from memkind.fuzz.subjects import memkind_classify, memkind_copy
 
-EXAMPLES = int(os.environ.get("MEMKIND_TEST_EXAMPLES", "30"))
+RELEASE = os.environ.get("MEMKIND_EMULATED_RELEASE", "")
+EXAMPLES = int(os.environ.get("MEMKIND_TEST_EXAMPLES", "12" if RELEASE else "30"))
 
 check_memkind = functools.partial(check, copy=memkind_copy, classify=memkind_classify)
 
 
 @pytest.fixture
 def for_all(request):
-    """Runs a function on drawn cases. The test's name is the seed, so each route sees other cases."""
+    """Runs a function on drawn cases. The seed gives each route and each release other cases."""
 
     def for_all(strategy, test, share=1.0):
-        @seed(request.node.name)
+        @seed(RELEASE + request.node.name)
         @settings(
             max_examples=max(1, int(EXAMPLES * share)),
             deadline=None,
@@ -152,12 +154,30 @@ def test_captured_batches_are_right_or_declined(for_all, driver, copy, parts):
         try:
             check(case, copy)
         except Failure as failure:
-            if not isinstance(failure.__cause__, memkind.UncapturableError):
+            is_declined = isinstance(failure.__cause__, memkind.UncapturableError) and not failure.picture
+            if not is_declined or must_be_capturable(case):
                 raise
 
     known = [memory for memory in driver.memories() if memory is not Memory.PAGEABLE]
+    for dst, src in itertools.product(
+        set(known) - {Memory.PARTLY_REGISTERED}, [Memory.DEVICE, Memory.PINNED]
+    ):
+        pools = Copy(Operand(dst, 700, 9, (131, 1)), Operand(src, 400, 33, (77, 1)), (4, 70), Mode.CAPTURE)
+        check(Batch((Blocks(replace(pools, strided=True), (3, 0, 1), (2, 2, 3)),) * parts), copy)
     strategy = strategies.batches(dst=known, src=known, gpus=1, modes=[Mode.CAPTURE], parts=parts)
     for_all(strategy, right_or_declined, share=0.5)
+
+
+def must_be_capturable(batch):
+    """A graph can hold a few contiguous blocks of any memory that the runtime knows whole."""
+    return all(
+        not pools.shared
+        and all(
+            side.strides[1:] == (1,) and side.memory is not Memory.PARTLY_REGISTERED
+            for side in pools.operands
+        )
+        for pools in batch.pools()
+    )
 
 
 def test_blocks_between_every_pair_of_memories(driver):

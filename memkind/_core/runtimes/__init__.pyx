@@ -20,7 +20,7 @@ from os import fsdecode, fsencode
 
 from memkind._core.errors import InvalidCopyError, MemkindError, NoRuntimeError, RuntimeCallError
 from memkind._core.model import MemoryType
-from memkind._core.runtimes.quirks import Quirk, decode_version, quirks_for
+from memkind._quirks import Quirk, decode_version, quirks_for
 
 cdef enum:
     CAPTURE_MODE_RELAXED = 2

@@ -17,12 +17,19 @@ def check(system: System) -> Section:
     section = Section("gpus", "GPUs", {"gpus": [asdict(gpu) for gpu in visible + unseen]})
     section.lines += [_describe(gpu, len(visible)) for gpu in visible]
     variable = hiding_variable(system)
-    why = f"not visible under {variable}" if variable else "not supported by this runtime"
+    comgr_error = system.runtime and system.runtime.comgr_error
+    why = "not usable without comgr" if comgr_error else "not supported by this runtime"
+    why = f"not visible under {variable}" if variable else why
     section.lines += [f"-: {gpu.name}, {gpu.architecture}, PCI {gpu.pci}; {why}" for gpu in unseen]
     if not (runtime := system.runtime):
         return section
     name = f"{runtime.platform.upper()} {dotted(runtime.version[:2])}"
-    if unseen and not variable and not visible:
+    if unseen and comgr_error:
+        section.complain(
+            f"{name} cannot use any GPU without comgr: {comgr_error}.",
+            "Install the comgr of this ROCm release: `comgr` from AMD, or `libamd-comgr` from Debian.",
+        )
+    elif unseen and not variable and not visible:
         section.complain(
             f"{name} does not support {', '.join(sorted({gpu.architecture for gpu in unseen}))}.",
             "Install a ROCm release that supports this GPU.",

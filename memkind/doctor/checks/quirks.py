@@ -1,40 +1,31 @@
-"""The faults of this HIP release that memkind works around, and the few that it cannot."""
+"""The faults of this HIP release, and how many of them memkind has been seen to cover."""
 
-from memkind._core.runtimes.quirks import NEWEST, Quirk, quirks_for
+from memkind._quirks import Symptom, Way, quirks_for
+from memkind._quirks.command import as_data, caveat
 from memkind._text import counted, dotted
 from memkind.doctor.model import System
 from memkind.doctor.report import Section
-
-# The quirks that memkind cannot wholly work around, and what the user must do about each.
-_ADVICE = {
-    Quirk.VMM_COPIES_LOST: "Do not use virtual memory (hipMemMap) on this release, or upgrade ROCm.",
-    Quirk.VMM_MAP_OVERFLOWS: "Do not use virtual memory (hipMemMap) on such a machine, or upgrade ROCm.",
-    Quirk.RESET_FREES_TWICE: "Before a reset, leave every `memkind.pinned` block, and unregister any "
-    "memory that you registered yourself.",
-}
 
 
 def check(system: System) -> Section:
     if not system.runtime or system.platform != "hip":
         return Section("quirks", "Quirks", {"quirks": []})
     version = system.runtime.version[:2]
-    quirks = [quirk for quirk in Quirk if quirk in quirks_for(version)]
-    facts = [
-        {
-            "name": quirk.name,
-            "summary": quirk.summary,
-            "workaround": quirk.workaround,
-            "evidence": quirk.evidence,
-            "fix": quirk.fix or None,
-            "advice": _ADVICE.get(quirk),
-        }
-        for quirk in quirks
-    ]
-    section = Section("quirks", f"Quirks of HIP {dotted(version)}", {"quirks": facts})
-    if version > NEWEST:
-        section.lines.append(f"This release is newer than memkind knows; these are HIP {dotted(NEWEST)}'s.")
-    advice = [f"- {quirk.summary}. {_ADVICE[quirk]}" for quirk in quirks if quirk in _ADVICE]
-    handled = counted(len(quirks) - len(advice), "quirk")
-    section.lines.append(f"memkind handles {handled} with no action from you; `--json` lists them.")
-    section.lines += advice
+    quirks = quirks_for(version)
+    facts = {"quirks": [as_data(quirk, version) for quirk in quirks], "caveat": caveat(version) or None}
+    section = Section("quirks", f"Quirks of HIP {dotted(version)}", facts)
+    witnessed = [quirk for quirk in quirks if quirk.witnesses]
+    engine, guard = (
+        [quirk for quirk in witnessed if quirk.cover(way, version).is_safe] for way in (Way.ENGINE, Way.GUARD)
+    )
+    section.lines += filter(None, [caveat(version)])
+    section.lines.append(
+        f"`memkind quirks {dotted(version)}` lists {counted(len(quirks), 'quirk')}. Of the {len(witnessed)} "
+        f"that have a witness, memkind.copy covers {len(engine)} and the guard {len(guard)}."
+    )
+    for quirk in quirks:
+        if quirk.advice:
+            section.lines.append(f"- {quirk.summary}. {quirk.advice}")
+        elif Symptom.WRONG_BYTES in quirk.effects and quirk in witnessed and quirk not in engine + guard:
+            section.lines.append(f"- {quirk.summary}. This gives no error, and neither covers it.")
     return section

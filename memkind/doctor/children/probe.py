@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from dataclasses import asdict
 
-from memkind._core.errors import NoRuntimeError
+from memkind._core.errors import KernelError, NoRuntimeError
+from memkind._core.kernels import comgr_beside
 from memkind._core.runtimes import loaded_libraries, loader
-from memkind._core.runtimes.quirks import decode_version
+from memkind._quirks import decode_version
 from memkind.doctor.children import answer
 from memkind.doctor.model import Gpu, Library
 
@@ -79,6 +80,10 @@ def _describe_hip(runtime: Library) -> None:
     if status := hip.library.hipGetDeviceCount(byref(count)):
         hip.library.hipGetErrorName.restype = c_char_p
         runtime.start_error = hip.library.hipGetErrorName(status).decode()
+        try:
+            ctypes.CDLL(comgr_beside(runtime.path))
+        except (KernelError, OSError) as error:
+            runtime.comgr_error = str(error)
     hsa_paths = [path for path in loaded_libraries() if "hsa-runtime64" in os.path.basename(path)]
     if hsa_paths:
         runtime.hsa_path = os.path.realpath(hsa_paths[-1])  # any earlier one was preloaded

@@ -5,7 +5,7 @@ enum { KIND_WITHOUT_COMPUTE_UNITS = 1024, MEMCPY_NODE = 1 };
 /* hipMemoryType by Label. The release that renumbered it also widened HIP_MEMCPY3D. */
 static const int OLD_TYPES[UNKNOWN] = {0, 1, 2, 3}, NEW_TYPES[UNKNOWN] = {1, 2, 10, 11};
 
-static int is_before_6(const memkind_runtime_ *hip) { return hip->query_quirks & MEMKIND_OLD_TYPE_NUMBERS_; }
+static int is_before_6(const memkind_runtime_ *hip) { return hip->has[MEMKIND_OLD_TYPE_NUMBERS_]; }
 
 static int read_kind(Reading *reading, int kind) {
     if (kind == KIND_WITHOUT_COMPUTE_UNITS) kind = MEMKIND_ON_DEVICE_;
@@ -64,14 +64,14 @@ static void read_memset(const Arguments *call, memkind_copy_ *copy) {
     memkind_place_(copy, &copy->dst, call->dst, (memkind_pos){0, 0, 0}, call->dst_pitch,
                    call->dst_pitch == call->width ? 0 : call->dst_rows);
     copy->is_malformed |= !call->dst_pitch;
-    copy->src = copy->dst;
+    copy->src = copy->dst, copy->is_one_call = 1;
 }
 
 int read_call(const memkind_runtime_ *hip, Form form, const Arguments *call, Structure *structure,
               Reading *reading) {
     const void *given = (const void *)call->parms;
     memkind_copy_ *copy = &reading->copy;
-    reading->parms = NULL, reading->dst_place = reading->src_place = NULL;
+    reading->remedies = 0, reading->parms = NULL, reading->dst_place = reading->src_place = NULL;
     if (form >= PARMS_3D && !given) return 0;
     switch (form) {
     case LINEAR:
@@ -124,13 +124,12 @@ void amend_call(const memkind_runtime_ *hip, const Reading *reading, Arguments *
     if (arguments->stream == MEMKIND_LEGACY_STREAM_) arguments->stream = 0;
     arguments->parms = (uintptr_t)structure;
     /* A restated pointer has an offset, even if the caller's had none. */
-    int gains_offset =
-        copy->faults & FAULTS_OF_3D_FORM && all_quirks_of(hip->version) & MEMKIND_DEFAULT_KIND_OFFSET_;
-    if (copy->faults & (FAULTS_OF_KIND | FAULTS_OF_POINTERS) || gains_offset) {
+    int gains_offset = reading->remedies & RESTATE && hip->has[MEMKIND_DEFAULT_KIND_OFFSET_];
+    if (reading->remedies & (RELABEL | SET_BOTH_POINTERS) || gains_offset) {
         arguments->kind = (uintptr_t)kind_of(reading);
         if (call) call->kind = kind_of(reading);
         if (reading->dst_place) amend_place(hip, reading->dst_place, &copy->dst, reading->dst_label);
         if (reading->src_place) amend_place(hip, reading->src_place, &copy->src, reading->src_label);
     }
-    if (copy->faults & FAULTS_OF_3D_FORM) memkind_restate_(copy, &call->parms);
+    if (reading->remedies & RESTATE) memkind_restate_(copy, &call->parms);
 }

@@ -2,8 +2,9 @@
 #ifndef GUARD_FORMS_H
 #define GUARD_FORMS_H
 
+#include <memkind.h>
+
 #include "calls.h"
-#include "faults.h"
 
 /* What a call says of a side's memory. */
 typedef enum { HOST, DEVICE, ARRAY, UNIFIED, UNKNOWN } Label;
@@ -28,8 +29,12 @@ typedef union {
     DRIVER_3D_OF(uint32_t) driver3d_before_6;
 } Structure;
 
+/* How a fault is avoided: by other arguments to the same call, by the header's own calls, or by an error. */
+enum { RELABEL = 1, SET_BOTH_POINTERS = 2, RESTATE = 4, REMAKE = 8, REFUSE = 16 };
+
 typedef struct {
     memkind_copy_ copy;
+    int remedies;
     Label dst_label, src_label;
     memkind_call3d_ *parms;             /* in the Structure, if the call has such parameters */
     DriverPlace *dst_place, *src_place; /* the same, for a driver-style call */

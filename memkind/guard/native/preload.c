@@ -62,8 +62,8 @@ __attribute__((noinline)) static int judge(Runtime *runtime, const Call *call, A
     const memkind_runtime_ *hip = memkind_if_shared_(&runtime->shared);
     if (!hip && !(hip = start(runtime, &own))) return FORWARD;
     Fill fill = (Fill)runtime->originals[CALL_hipMemset2DAsync];
-    int faults, status = review(hip, fill, call, arguments, structure, &faults);
-    if (faults) record(call, (uintptr_t)caller, faults);
+    int fault, status = review(hip, fill, call, arguments, structure, &fault);
+    if (fault) record(call, (uintptr_t)caller, fault);
     return status;
 }
 

@@ -7,22 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "faults.h"
 #include "libraries.h"
+#include "review.h"
 
 enum { MOST_SITES = 256, MOST_LINES = 10, PATH_BYTES = 256, LINE_BYTES = 1024 };
 
-/* What the user most needs to know is whether unguarded results can have been wrong without a sign. */
-enum {
-    SILENT = FAULTS_OF_KIND | FAULTS_OF_POINTERS | MEMKIND_PITCH_TRUNCATED_ |
-             MEMKIND_CAPTURED_PAGEABLE_WRONG_ | MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ |
-             MEMKIND_DRIVER_3D_NOT_CAPTURED_ | MEMKIND_MEMSET_FILLS_ONE_ROW_ |
-             MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_ | MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_ |
-             MEMKIND_WRONG_GPU_RUNS_COPY_ | MEMKIND_VMM_COPY_ON_OTHER_GPU_ | MEMKIND_OVERRUN_
-};
-
-#define NAME(name, first, last) #name,
-static const char *const FAULT_NAMES[FAULT_COUNT] = {MEMKIND_QUIRKS_(NAME) "overrun", GUARD_QUIRKS(NAME)};
+#define NAME(name, first, last, is_silent) #name,
+static const char *const FAULT_NAMES[] = {NULL, MEMKIND_QUIRKS_(NAME)};
 
 typedef struct {
     const Call *call; /* stored last: until then, the site is its thread's own */
@@ -93,9 +84,8 @@ static unsigned long *counter_for(const Call *call, uintptr_t caller, int fault)
     return &site->count;
 }
 
-void record(const Call *call, uintptr_t caller, int faults) {
-    int worst = faults & SILENT ? faults & SILENT : faults;
-    __atomic_fetch_add(counter_for(call, caller, __builtin_ctz((unsigned)worst)), 1, __ATOMIC_RELAXED);
+void record(const Call *call, uintptr_t caller, int fault) {
+    __atomic_fetch_add(counter_for(call, caller, fault), 1, __ATOMIC_RELAXED);
 }
 
 /* The count of this site and the later ones that the user cannot tell from it, which are then spent. */
@@ -110,12 +100,12 @@ static unsigned long take_count(const Site *first) {
 
 static void describe(const Site *site, unsigned long count) {
     const char *calls = count == 1 ? "call" : "calls", *name = site->call->name;
-    if (site->fault == NUMBER_OF_OVERRUN)
+    if (site->fault == OVERRUN)
         say("refused %lu %s of %s from %s: an overrun of the allocation", count, calls, name, site->library);
     else
         say("corrected %lu %s of %s from %s: %s, which unguarded %s", count, calls, name, site->library,
             FAULT_NAMES[site->fault],
-            SILENT >> site->fault & 1 ? "can leave WRONG BYTES with no error" : "can fail, hang or crash");
+            SILENT[site->fault] ? "can leave WRONG BYTES with no error" : "can fail, hang or crash");
 }
 
 /* A child of vfork shares these counts with its parent, and must leave them alone. */
@@ -126,7 +116,7 @@ static void report(void) {
     int lines = 0;
     for (int silent = 1; silent >= 0; silent--) {
         for (Site *site = sites; site < sites + sites_in_use(); site++) {
-            if (!call_of(site) || (SILENT >> site->fault & 1) != silent) continue;
+            if (!call_of(site) || SILENT[site->fault] != silent) continue;
             if (!(count = take_count(site))) continue;
             if (++lines <= MOST_LINES) describe(site, count);
             else rest += count;

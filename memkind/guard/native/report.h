@@ -5,7 +5,7 @@
 #include "calls.h"
 
 /* `caller` is the call's return address. */
-void record(const Call *call, uintptr_t caller, int faults);
+void record(const Call *call, uintptr_t caller, int fault);
 
 /* Says at once, even when quiet, that calls to a runtime go unguarded. */
 void warn_unguarded(const char *path, const char *reason, const char *detail);

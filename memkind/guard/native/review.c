@@ -5,85 +5,95 @@ static int is_pinned_or_managed(const memkind_side_ *side) {
            !side->memory.hsa_type;
 }
 
-/* The faults of one side of a 2D or 3D copy, on any release. `given` is null unless the call has one. */
-static int faults_of_side(const memkind_copy_ *copy, const memkind_side_ *side, Label label,
-                          const memkind_pos *at, const memkind_pitched_ptr *given) {
+/* Notes a fault, if this release has it and the call can take the remedy. */
+static void avoid(const memkind_runtime_ *hip, Reading *reading, int quirk, int remedy) {
+    if (remedy == RESTATE && !reading->copy.parms) remedy = REMAKE;
+    if (remedy == REMAKE && reading->copy.is_one_call) return;
+    if (memkind_note_(hip, &reading->copy, quirk)) reading->remedies |= remedy;
+}
+
+/* One side of a 2D or 3D copy. `at` and `given` are null unless the call has them. */
+static void review_side(const memkind_runtime_ *hip, Reading *reading, const memkind_side_ *side, Label label,
+                        const memkind_pos *at, const memkind_pitched_ptr *given) {
+    const memkind_copy_ *copy = &reading->copy;
     size_t position = side->address - side->pointer, slice = given ? given->xsize * given->ysize : 0;
-    int faults = 0, steps_slices = copy->depth > 1 || position >= side->slice;
+    int steps_slices = copy->depth > 1 || position >= side->slice;
     if (label == UNIFIED && is_pinned_or_managed(side) && side->pointer != side->memory.base)
-        faults |= MEMKIND_DEFAULT_KIND_OFFSET_;
-    if (copy->is_malformed) return faults;
+        avoid(hip, reading, MEMKIND_DEFAULT_KIND_OFFSET_, RELABEL);
+    if (copy->is_malformed) return;
     if (side->pitch > UINT32_MAX || (steps_slices && side->slice > UINT32_MAX))
-        faults |= MEMKIND_PITCH_TRUNCATED_;
-    if (!side->memory.size || side->memory.hsa_type) return faults;
-    if (position == memkind_end_(copy, side) - side->address) faults |= MEMKIND_POSITION_MISCHECKED_;
+        avoid(hip, reading, MEMKIND_PITCH_TRUNCATED_, REMAKE);
+    if (!side->memory.size || side->memory.hsa_type) return;
+    if (position == memkind_end_(copy, side) - side->address)
+        avoid(hip, reading, MEMKIND_POSITION_MISCHECKED_, RESTATE);
     /* HIP's own test, which counts whole slices only. */
     if (slice && given->xsize * (given->ysize - at->y) * (side->memory.size / slice - at->z) <
                      copy->width * copy->height * copy->depth)
-        faults |= MEMKIND_VOLUME_MISCHECKED_;
-    return faults;
+        avoid(hip, reading, MEMKIND_VOLUME_MISCHECKED_, RESTATE);
 }
 
 /* A driver-style call has two pointers for a side, and its caller need set only one. */
-static int faults_of_pointers(const Reading *reading) {
+static void review_pointers(const memkind_runtime_ *hip, Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
-    if (!reading->dst_place || reading->dst_place->device == reading->dst_place->host) return 0;
-    if (reading->dst_label == HOST && copy->dst.memory.size) return FAULTS_OF_POINTERS;
+    if (!reading->dst_place || reading->dst_place->device == reading->dst_place->host) return;
+    int is_known_host = reading->dst_label == HOST && copy->dst.memory.size;
     int is_download = reading->src_label == UNIFIED ? copy->src.memory.size != 0 : reading->src_label != HOST;
-    return reading->dst_label == UNIFIED && !copy->dst.memory.size && is_download
-               ? MEMKIND_DRIVER_POINTERS_CONFUSED_ : 0;
+    if (is_known_host) avoid(hip, reading, MEMKIND_DRIVER_DOWNLOAD_MISPLACED_, SET_BOTH_POINTERS);
+    if (is_known_host || (reading->dst_label == UNIFIED && !copy->dst.memory.size && is_download))
+        avoid(hip, reading, MEMKIND_DRIVER_POINTERS_CONFUSED_, SET_BOTH_POINTERS);
 }
 
-static int faults_of_capture(const Call *call, const Reading *reading) {
-    const memkind_side_ *dst = &reading->copy.dst, *src = &reading->copy.src;
-    int faults = call->form == DRIVER_3D ? MEMKIND_DRIVER_3D_NOT_CAPTURED_ : 0;
-    if (reading->copy.is_malformed) { /* HIP cannot refuse a pitch that it never reads */
-        int is_too_narrow = call->form == DRIVER_2D && !dst->is_array && dst->pitch < reading->copy.width;
-        return is_too_narrow ? MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ : 0;
+static int labels_host_as_device(const Reading *reading) {
+    return reading->dst_label == DEVICE && reading->src_label == DEVICE &&
+           (is_pinned_or_managed(&reading->copy.dst) || is_pinned_or_managed(&reading->copy.src));
+}
+
+static void review_capture(const memkind_runtime_ *hip, Form form, Reading *reading) {
+    const memkind_copy_ *copy = &reading->copy;
+    const memkind_side_ *dst = &copy->dst, *src = &copy->src;
+    if (copy->is_malformed) { /* HIP cannot refuse a pitch that it never reads */
+        if (form == DRIVER_2D && !dst->is_array && dst->pitch < copy->width)
+            avoid(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_, REFUSE);
+        return;
     }
-    if (call->form == DRIVER_3D && call->flags & NODE) return 0;
-    if (reading->dst_label == DEVICE && reading->src_label == DEVICE &&
-        (is_pinned_or_managed(dst) || is_pinned_or_managed(src)))
-        faults |= MEMKIND_CAPTURED_COPY_NEVER_RUNS_;
-    if (call->form != DRIVER_2D) return faults;
+    if (form == DRIVER_3D && copy->is_node) return;
+    if (form == DRIVER_3D) avoid(hip, reading, MEMKIND_DRIVER_3D_NOT_CAPTURED_, REMAKE);
+    if (labels_host_as_device(reading)) avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, RELABEL);
+    if (form != DRIVER_2D) return;
     if ((reading->dst_label == UNIFIED && true_label(dst) == HOST) ||
         (reading->src_label == UNIFIED && true_label(src) == HOST))
-        faults |= MEMKIND_CAPTURED_UNIFIED_IS_DEVICE_;
-    return faults | (dst->pitch != src->pitch ? MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_ : 0);
+        avoid(hip, reading, MEMKIND_CAPTURED_UNIFIED_IS_DEVICE_, RELABEL);
+    if (dst->pitch != src->pitch) avoid(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_, REMAKE);
 }
 
 /* The faults that lie in how the caller put a 2D or 3D copy. */
-static int faults_of_form(const memkind_runtime_ *hip, const Call *call, const Reading *reading) {
+static void review_form(const memkind_runtime_ *hip, Form form, Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     const memkind_memcpy3d_parms *parms = copy->parms;
-    if (memkind_is_empty_(copy) && !copy->dst.is_array && !copy->src.is_array) return 0;
-    int faults = faults_of_side(copy, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
-                                parms ? &parms->dstPtr : NULL) |
-                 faults_of_side(copy, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
-                                parms ? &parms->srcPtr : NULL);
-    int if_captured = faults_of_capture(call, reading);
-    int captured = (if_captured || call->form == DRIVER_2D) && memkind_is_captured_(hip, copy);
-    if (captured) faults |= if_captured;
-    if (!captured || call->form != DRIVER_2D) faults |= faults_of_pointers(reading);
-    return faults ? faults & all_quirks_of(hip->version) : 0;
+    if (memkind_is_empty_(copy) && !copy->dst.is_array && !copy->src.is_array) return;
+    review_side(hip, reading, &copy->dst, reading->dst_label, parms ? &parms->dstPos : NULL,
+                parms ? &parms->dstPtr : NULL);
+    review_side(hip, reading, &copy->src, reading->src_label, parms ? &parms->srcPos : NULL,
+                parms ? &parms->srcPtr : NULL);
+    int captured = (reading->dst_place || labels_host_as_device(reading)) && memkind_is_captured_(hip, copy);
+    if (captured) review_capture(hip, form, reading);
+    if (!captured || form != DRIVER_2D) review_pointers(hip, reading);
 }
 
-static int faults_of_memset(const memkind_copy_ *block) {
+static int fills_one_row(const memkind_runtime_ *hip, memkind_copy_ *block) {
     if (block->height < 2 || block->dst.pitch == block->width || !is_pinned_or_managed(&block->dst)) return 0;
-    return block->dst.memory.type == MEMKIND_MANAGED
-               ? MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_
-               : MEMKIND_MEMSET_FILLS_ONE_ROW_ | MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_;
+    if (block->dst.memory.type == MEMKIND_MANAGED)
+        return memkind_note_(hip, block, MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_);
+    return memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_) ||
+           memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_);
 }
 
 static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *block, int value) {
     const memkind_side_ *dst = &block->dst;
-    int status = 0, faults;
+    int status = 0;
     if (memkind_is_empty_(block) || block->is_malformed) return FORWARD;
-    block->faults |= memkind_judge_bounds_(hip, block, dst);
-    memkind_keep_whole_(block);
-    if (block->faults & MEMKIND_OVERRUN_) return memkind_refuse_(hip);
-    block->faults |= faults = faults_of_memset(block) & all_quirks_of(hip->version);
-    if (!faults) return FORWARD;
+    if ((block->overruns = !memkind_is_in_bounds_(hip, block, dst))) return memkind_refuse_(hip);
+    if (!fills_one_row(hip, block)) return FORWARD;
     for (size_t slice = 0; slice < block->depth && !status; slice++)
         for (size_t row = 0; row < block->height && !status; row++)
             status = fill(dst->address + slice * dst->slice + row * dst->pitch, block->width, value,
@@ -91,43 +101,46 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
     return status || !block->blocking ? status : hip->synchronize(block->stream);
 }
 
-static int review_copy(const memkind_runtime_ *hip, const Call *call, Reading *reading) {
+static int review_copy(const memkind_runtime_ *hip, Form form, Reading *reading) {
     memkind_copy_ *copy = &reading->copy;
-    int amendable = MEMKIND_LEGACY_STREAM_CRASHES_ | FAULTS_OF_KIND | FAULTS_OF_POINTERS |
-                    (copy->parms ? FAULTS_OF_3D_FORM : 0);
-    if (copy->axes > 1) copy->faults |= faults_of_form(hip, call, reading);
-    if (copy->is_malformed && copy->faults & MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_)
-        return memkind_refuse_(hip);
-    if (copy->faults & FAULTS_OF_KIND)
+    /* A node or a copy with a texture array gets only what other arguments can give. */
+    copy->is_one_call = copy->is_node || copy->dst.is_array || copy->src.is_array;
+    if (copy->axes > 1) review_form(hip, form, reading);
+    if (reading->remedies & REFUSE) return memkind_refuse_(hip);
+    if (reading->remedies & RELABEL)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
+    int faults_of_form = copy->fault_count;
     memkind_judge_(hip, copy);
-    /* A node is one call, and so is a copy with a texture array. They get what other arguments can give. */
-    if (call->flags & NODE || copy->dst.is_array || copy->src.is_array) {
-        memkind_keep_whole_(copy);
-        copy->faults &= amendable | MEMKIND_OVERRUN_;
-    }
-    if (copy->faults & MEMKIND_OVERRUN_) copy->faults = MEMKIND_OVERRUN_;
-    return copy->faults & ~amendable ? memkind_perform_(hip, copy) : FORWARD;
+    int needs_header = copy->overruns || copy->fault_count > faults_of_form || reading->remedies & REMAKE;
+    return needs_header ? memkind_perform_(hip, copy) : FORWARD;
+}
+
+static int worst_fault(const memkind_copy_ *copy) {
+    int worst = MEMKIND_NO_QUIRK_;
+    if (copy->overruns) return OVERRUN;
+    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_ && copy->fault_count; quirk++)
+        if (copy->faults[quirk] && (!worst || SILENT[quirk] > SILENT[worst])) worst = quirk;
+    return worst;
 }
 
 int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *arguments,
-           Structure *structure, int *faults) {
+           Structure *structure, int *fault) {
     Reading reading;
     memkind_copy_ *copy = &reading.copy;
     int status;
-    *faults = 0;
+    *fault = MEMKIND_NO_QUIRK_;
     if (!read_call(hip, call->form, arguments, structure, &reading)) return FORWARD;
     copy->blocking = call->flags & BLOCKING, copy->stream = arguments->stream;
     if (call->flags & PER_THREAD && copy->stream <= MEMKIND_LEGACY_STREAM_) {
-        copy->faults = copy->stream ? hip->quirks & MEMKIND_LEGACY_STREAM_CRASHES_ : 0;
+        if (copy->stream) memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
         copy->stream = MEMKIND_PER_THREAD_STREAM_;
     }
     if (memkind_survey_(hip, copy)) return FORWARD;
     copy->is_node = call->flags & NODE;
     status = call->form == MEMSET ? review_memset(hip, fill, copy, (int)arguments->value)
-                                  : review_copy(hip, call, &reading);
-    if (status == FORWARD && copy->faults) amend_call(hip, &reading, arguments, structure);
-    *faults = copy->faults;
+                                  : review_copy(hip, call->form, &reading);
+    if (status == FORWARD && copy->fault_count) amend_call(hip, &reading, arguments, structure);
+    *fault = worst_fault(copy);
     return status;
 }

@@ -4,7 +4,6 @@ import sys
 from dataclasses import replace
 
 from memkind._driver import Memory, open_driver
-from memkind.fuzz import check
 from memkind.fuzz.cases import Copy, Mode, Operand, Variant, reach
 from memkind.fuzz.subjects import load_subject
 
@@ -68,6 +67,6 @@ for name, each in CASES.items():
     if pageable_graph or follows_source or each.dst.memory in driver.unavailable:
         continue
     print(name, flush=True)
-    check(each, subject.copy)
+    subject.check(each)
     assert driver.get_device() == 0
 print("done")

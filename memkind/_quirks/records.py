@@ -1,0 +1,424 @@
+"""The record of every fault. All else that knows of a fault reads it here, or is generated from here.
+
+tests/test_witnesses.py runs the witnesses, and holds each record's versions and cover to what it sees.
+"""
+
+from memkind._quirks.model import Cover, Limit, Record, Symptom, Way
+from memkind._quirks.model import Witness as W
+
+WRONG, ACCEPTED, EARLY, CRASH, HANG, REFUSAL, MISCLASSIFIED, SIDE_EFFECT, SLOW = Symptom
+ENGINE, DROP_IN, HEADER, GUARD = EVERY_WAY = tuple(Way)
+GUARDED = (DROP_IN, GUARD)  # the drop-in gives all but its plain copies to the guard's rules
+BOX, QUERY = (2, 2, 4), ()
+PAST_A_CHUNK = 3 << 20  # a pitch
+
+IN_NODES = Limit(GUARDED, "node call")  # a node that is added by hand cannot be cut or given another axis
+IN_MEMSET_NODES = Limit(GUARDED, "memset node call")
+IN_3D_PEER_CALLS = Limit(GUARDED, "peer call", "from 7.1")
+IN_BATCHES = Limit(GUARDED, "batch call", "from 7.1")
+OUTSIDE_PLAIN_CALLS = Limit([DROP_IN], "driver-style call")
+
+NO_RELEASE = "no release that the emulator can fetch has it"
+NO_COPY = "it is no fault of a copy, a fill or a type query"
+NO_MEMORY = "it shows only when memory cannot be pinned"
+IMPORTED = "it needs memory from another API"
+
+
+class Quirk:
+    # fmt: off
+    OLD_TYPE_NUMBERS = Record(
+        "to 5.7", [MISCLASSIFIED],
+        "Memory types have other numbers, and managed memory may be reported as host",
+        "Decodes by version, and trusts isManaged", "measured", "ROCm/clr@bb114d6c0 and ROCm/clr@84eae1f0a",
+        avoided_by=[ENGINE, HEADER],
+        witnesses=[W("managed", shape=QUERY, shows_on="to 5.6"),
+                   W(scenario="number_device_memory")])
+    PAGEABLE_QUERY_FAILS = Record(
+        "to 5.7", [SIDE_EFFECT], "Querying pageable memory fails and leaves an error pending",
+        "Reads the failure as pageable, and clears it", "measured", avoided_by=[ENGINE, HEADER],
+        witnesses=[W(scenario="query_pageable")])
+    XNACK_CLAIMS_EVERYTHING = Record(
+        "to 5.6", [MISCLASSIFIED], "With XNACK on, every unknown address is reported as device memory",
+        "Asks HSA about memory that has no bounds", "measured on 5.2", "ROCm/clr@ffa1deef2",
+        avoided_by=[ENGINE, HEADER],
+        witnesses=[W("pageable", shape=QUERY, needs="XNACK")])
+    RANGE_SIZE_ZERO = Record(
+        "5.5", [MISCLASSIFIED],
+        "In 5.5.0, hipMemGetAddressRange gives the queried pointer and size 0, and leaks the allocation",
+        "Never calls it, and asks for the range's start and size apart",
+        "measured on a 5.5.0 built from source", "ROCm/hipamd@fc3e4cea", unwitnessed=NO_RELEASE)
+    EXTERNAL_BASE_NULL = Record(
+        "all", [MISCLASSIFIED], "An imported (Vulkan) buffer has a null base, as registered memory has",
+        "Tells them apart by type", "measured", unwitnessed=IMPORTED)
+    OWNER_MISREPORTED = Record(
+        "all", [MISCLASSIFIED], "A __device__ variable or an imported buffer is reported as GPU 0's, and "
+        "without peer access the query fails", "Asks HSA", "measured", unwitnessed=IMPORTED)
+    CALLS_ERASE_ERRORS = Record(
+        "to 6.4", [SIDE_EFFECT], "Every call, even one that succeeds, replaces the pending error",
+        "Leaves no error of its own; a pending one cannot be kept", "measured",
+        witnesses=[W(scenario="pending_error")])
+    DEFAULT_KIND_OFFSET = Record(
+        "5.6 to 6.0", [WRONG, CRASH, REFUSAL],
+        "2D and 3D copies with hipMemcpyDefault misplace bytes at an offset in pinned or managed memory",
+        "Always passes an explicit kind", "measured, also in the _spt and driver-style calls and in graph "
+        "nodes; hipMemcpy2DToArray from source; 8028d327e", "ROCm/clr@d3bfb55d7", avoided_by=EVERY_WAY,
+        witnesses=[W("pinned", "device", offset=4, slack=8),
+                   W("managed", "device", BOX, "stream", offset=4, slack=8),
+                   W("registered", "device", form="driver-style", offset=4, slack=8),
+                   W("pinned", "device", BOX, "capture", "node", offset=4, slack=8)])
+    DEFAULT_KIND_OFFSET_TRIPLED = Record(
+        "5.6", [WRONG, CRASH], "That fault triples the offset, where later releases double it",
+        "Always passes an explicit kind", "measured on a 5.6.1 built from source", "ROCm/clr@56daa6c48",
+        unwitnessed=NO_RELEASE, part_of="DEFAULT_KIND_OFFSET")
+    PITCH_TRUNCATED = Record(
+        "to 5.7", [WRONG, CRASH, REFUSAL], "Pitches and extents are cut to 32 bits",
+        "Never passes a pitch of 2 GiB or more", "measured", "ROCm/HIP@cbf6c333a", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "pinned", strides=(2**32 + 64, 1))])
+    POSITION_MISCHECKED = Record(
+        "to 5.7", [ACCEPTED, CRASH, REFUSAL], "The bounds check of a 3D copy mishandles its position",
+        "Adds positions to the pointers", "measured", "ROCm/clr@34d071c76", avoided_by=EVERY_WAY,
+        witnesses=[W("pinned", "device", (1, 1, 1), variants="position", offset=1)])
+    VOLUME_MISCHECKED = Record(
+        "from 5.7", [REFUSAL], "A valid 3D copy fails when its last slice is partial",
+        "Passes xsize 0, which skips the test", "measured; 22eae6ac9", avoided_by=EVERY_WAY,
+        limits=[IN_3D_PEER_CALLS, IN_BATCHES],
+        witnesses=[W("device", "device", (1, 1, 4), "stream", variants="xsize"),
+                   W("device", "device", (1, 1, 4), "stream", "peer", "xsize", shows_on="from 7.1"),
+                   W("device", "device", (1, 1, 4), "stream", "batch", shows_on="from 7.1")])
+    OVERRUN_ACCEPTED = Record(
+        "from 7.0", [ACCEPTED, CRASH], "A 2D or 3D copy from an interior pointer may run past its allocation",
+        "Checks bounds itself", "measured; 7e152bb0f", avoided_by=EVERY_WAY,
+        limits=[IN_3D_PEER_CALLS],
+        witnesses=[W("registered", "device", offset=32, slack=-1),
+                   W("device", "device", BOX, "stream", "peer", offset=64, slack=-1)])
+    EMPTY_COPY_REFUSED = Record(
+        "5.5 to 6.0", [REFUSAL], "An empty 2D copy fails on null pointers or a zero pitch",
+        "Makes no call for an empty copy", "measured, from 5.5", "ROCm/clr@6d6465cb9", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "pinned", (0, 4), null=True)])
+    DEVICE_COPY_RETURNS_EARLY = Record(
+        "from 5.6", [EARLY], "A blocking device-to-device copy returns before it is done",
+        "Waits for the stream itself", "measured, from 5.6; dfefc9717", avoided_by=[ENGINE, DROP_IN],
+        on_cuda=EARLY,
+        limits=[OUTSIDE_PLAIN_CALLS],
+        witnesses=[W("device", "device", (8,)),
+                   W("device", "device", (8,), form="driver-style")])
+    PAGEABLE_UPLOAD_RETURNS_EARLY = Record(
+        "", [EARLY], "A blocking upload from pageable memory returns before the bytes have arrived",
+        "Waits for the stream itself", "seen on an NVIDIA H200", avoided_by=[ENGINE], on_cuda=EARLY,
+        witnesses=[W("device", "pageable", (8,))])
+    PAGEABLE_COPY_UNORDERED = Record(
+        "to 5.4", [WRONG, EARLY], "2D copies with pageable memory do not wait for the stream",
+        "Waits for the stream itself", "source only", "ROCm/clr@d29a2e545", unwitnessed="source only")
+    PAGEABLE_SOURCE_READ_LATE = Record(
+        "from 7.0", [EARLY], "An asynchronous 2D upload returns before it has read its pageable source",
+        "Waits whenever pageable memory is involved", "measured on 7.2", avoided_by=[ENGINE, DROP_IN],
+        limits=[OUTSIDE_PLAIN_CALLS],
+        witnesses=[W("device", "pageable", mode="stream", variants="source_reused"),
+                   W("device", "pageable", mode="stream", form="driver-style", variants="source_reused")])
+    LEGACY_STREAM_CRASHES = Record(
+        "to 6.2", [CRASH], "Stream handle 1 (hipStreamLegacy) crashes", "Passes 0", "measured",
+        avoided_by=EVERY_WAY,
+        witnesses=[W(scenario="legacy_stream")])
+    STREAMS_UNCHECKED = Record(
+        "all", [CRASH], "An asynchronous copy crashes on a handle that is no stream",
+        "Asks hipGetStreamDeviceId first", "measured on 5.2, 6.4 and 7.2",
+        avoided_by=[ENGINE, DROP_IN, HEADER],
+        witnesses=[W(scenario="false_stream")])
+    WRONG_GPU_RUNS_COPY = Record(
+        "to 6.3", [WRONG, CRASH, REFUSAL],
+        "A copy runs on the current GPU even if that cannot reach the memory",
+        "Runs it on the owner; only linear copies cross GPUs", "measured", "ROCm/clr@41dc4545f",
+        avoided_by=EVERY_WAY,
+        witnesses=[W("device", "pinned", gpus=(0, 1, 0), needs="no peer access")])
+    PAGEABLE_COPY_ON_WRONG_GPU = Record(
+        "from 6.4", [CRASH], "A 2D or 3D copy with pageable memory runs on the current GPU even if that "
+        "cannot reach the other side", "Runs it on the owner", "measured without peer access",
+        avoided_by=EVERY_WAY, part_of="WRONG_GPU_RUNS_COPY",
+        witnesses=[W("pageable", "device", gpus=(0, 0, 1), needs="no peer access")])
+    UPLOAD_ON_WRONG_GPU = Record(
+        "to 6.1", [CRASH], "A 1D upload from pinned or managed memory to GPU 0 runs on the current GPU, "
+        "even if that has not been given access", "Runs it on the owner", "measured", "ROCm/clr@57a2d5b87",
+        avoided_by=EVERY_WAY,
+        witnesses=[W("device", "pinned", (8,), gpus=(1, 0, 0))])
+    PARTLY_REGISTERED_REFUSED = Record(
+        "all", [CRASH, HANG, REFUSAL], "A copy that leaves a registered range fails, or if captured, crashes",
+        "Splits it between adjacent registrations. Otherwise stages a host array, and refuses a bare address",
+        "measured", avoided_by=EVERY_WAY, on_cuda=REFUSAL,
+        limits=[Limit([DROP_IN, HEADER, GUARD], "partly_registered memory"),
+                Limit(GUARDED, "node call", "from 6.0", Cover.REFUSED),
+                IN_NODES,
+                IN_BATCHES],
+        witnesses=[W("registered_parts", "device", (64,)),
+                   W("partly_registered", "device", (48,), offset=16),
+                   W("registered_parts", "device", BOX, "capture", "node"),
+                   W("registered_parts", "device", (1, 1, 8), "stream", "batch", shows_on="from 7.1")])
+    VMM_COPIES_LOST = Record(
+        "6.1", [WRONG], "Copies to VMM memory go to a hidden allocation",
+        "None is possible: do not use VMM on 6.1", "measured",
+        advice="Do not use virtual memory (hipMemMap) on this release, or upgrade ROCm.",
+        witnesses=[W(scenario="upload_to_virtual_memory", needs="emulator")])
+    VMM_MAP_OVERFLOWS = Record(
+        "6.2", [CRASH], "With several GPUs that are not all peers, hipMemMap overflows the heap",
+        "None is possible: do not use VMM on such a machine",
+        "measured on a 6.2.2 built from source; d52d16c8e", "ROCm/clr@fb2b87db5", unwitnessed=NO_RELEASE,
+        advice="Do not use virtual memory (hipMemMap) on such a machine, or upgrade ROCm.")
+    VMM_CHUNK_BOUNDS = Record(
+        "from 6.2", [CRASH, REFUSAL], "A 2D or 3D copy across VMM chunks fails, or if captured, crashes",
+        "Splits it at the chunks' seams", "measured", avoided_by=EVERY_WAY,
+        limits=[IN_NODES, IN_3D_PEER_CALLS],
+        witnesses=[W("vmm_chunks", "pinned", mode="capture", strides=(PAST_A_CHUNK, 1)),
+                   W("vmm_chunks", "pinned", strides=(PAST_A_CHUNK, 1)),
+                   W("vmm_chunks", "pinned", (1, 2, 4), "capture", "node",
+                     strides=(2 * PAST_A_CHUNK, PAST_A_CHUNK, 1)),
+                   W("vmm_chunks", "device", (1, 2, 4), "stream", "peer",
+                     strides=(2 * PAST_A_CHUNK, PAST_A_CHUNK, 1), shows_on="from 7.1")])
+    VMM_COPY_ON_OTHER_GPU = Record(
+        "from 6.2", [WRONG, CRASH],
+        "A copy of VMM memory runs on the current GPU, even if that has no mapping", "Runs it on the owner",
+        "measured", avoided_by=EVERY_WAY,
+        limits=[IN_BATCHES],
+        witnesses=[W("vmm", "pageable", gpus=(0, 1, 0), shows_on="to 7.1"),
+                   W("pageable", "vmm", (8,), gpus=(0, 0, 1), shows_on="from 7.2"),
+                   W("pageable", "vmm", (8,), "stream", "batch", gpus=(0, 0, 1), shows_on="from 7.2")])
+    VMM_FOLLOWS_OTHER_OPERAND = Record(
+        "6.2 to 7.1", [CRASH],
+        "A copy of VMM memory moves to the GPU that its other operand was allocated under",
+        "Pairs it only with memory of its own GPU", "measured on 6.2 to 6.4", avoided_by=[ENGINE, DROP_IN],
+        witnesses=[W("vmm", "pinned", (8,), gpus=(0, 0, 1))])
+    ODD_PITCH_SLOW = Record(
+        "to 7.14", [SLOW], "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
+        "Uses a kernel, sends it dense, or interleaves rows", "measured", unwitnessed="only slow")
+    SHORT_ODD_PITCH_SLOW = Record(
+        "from 7.15", [SLOW],
+        "Up to 256 rows, a host/device copy whose pitch is no multiple of 4 is one transfer a row",
+        "Uses a kernel, sends it dense, or interleaves rows", "source only", unwitnessed="only slow",
+        part_of="ODD_PITCH_SLOW")
+    PAGEABLE_SPAN_PINNED = Record(
+        "all", [WRONG, CRASH], "A 2D or 3D copy of pageable memory pins its whole span. If that fails, 5.2 "
+        "misplaces rows, and from 6.4 a download crashes", "Stages it, or makes only linear calls",
+        "measured", unwitnessed=NO_MEMORY)
+    UPLOAD_WITHOUT_MEMORY_ABORTS = Record(
+        "6.3", [CRASH], "When nothing can be pinned, an upload from pageable memory aborts. Earlier "
+        "releases abort only if two threads copy at once",
+        "Raises an error; on other releases, makes one such copy at a time", "measured on 5.7 and 6.3",
+        unwitnessed=NO_MEMORY)
+    POOLS_LOOK_MAPPED = Record(
+        "from 7.0", [MISCLASSIFIED],
+        "Neighbouring hipMallocAsync allocations look like chunks of virtual memory",
+        "Asks HSA whether each is a whole mapping", "measured on 7.2", unwitnessed=NO_COPY)
+    HOST_COPY_CRASHES = Record(
+        "6.0 to 6.1", [CRASH], "A host-to-host copy that is linear or has an odd pitch gives the device "
+        "address of registered memory to the CPU", "Makes it a 2D copy whose pitch is a multiple of 4",
+        "measured", avoided_by=EVERY_WAY,
+        limits=[IN_NODES],
+        witnesses=[W("registered", "pinned", (8,)),
+                   W("registered", "pinned", (8,), "capture", "node")])
+    TALL_COPY_FAILS = Record(
+        "all", [REFUSAL], "2D copies fail above about a million rows",
+        "Merges dense rows and splits the rest", "users' reports only", unwitnessed="hardware only")
+    HSA_MEMORY_MISREPORTED = Record(
+        "all", [CRASH, REFUSAL, MISCLASSIFIED],
+        "Memory allocated through HSA is reported as GPU 0's, and read by the CPU",
+        "Asks HSA, and copies through a buffer on the owner", "measured", avoided_by=[ENGINE, DROP_IN],
+        witnesses=[W(scenario="download_from_hsa", needs="emulator")])
+    HSA_MEMORY_UNKNOWN = Record(
+        "to 5.4", [CRASH, MISCLASSIFIED], "Memory allocated through HSA is taken for pageable memory",
+        "Asks HSA, and copies with hsa_memory_copy", "measured on 5.2", avoided_by=[ENGINE, HEADER],
+        part_of="HSA_MEMORY_MISREPORTED",
+        witnesses=[W(scenario="classify_hsa", needs="emulator")])
+    PINNED_FREE_RACES = Record(
+        "all", [CRASH], "With several GPUs, hipHostFree can free another thread's allocation",
+        "With several GPUs, registers its staging memory and never calls hipHostFree", "measured",
+        unwitnessed=NO_COPY)
+    RESET_FREES_TWICE = Record(
+        "all", [CRASH], "With one GPU, hipDeviceReset corrupts the heap if any memory is registered",
+        "With one GPU, allocates its staging memory. Leave `pinned` blocks before a reset",
+        "measured on 5.7, 6.0, 6.3 and 7.2", unwitnessed=NO_COPY,
+        advice="Before a reset, leave every `memkind.pinned` block, and unregister any memory that you "
+        "registered yourself.")
+    STREAM_DESTROY_HANGS = Record(
+        "to 5.2", [HANG], "hipStreamDestroy never returns once a memory pool holds a freed block",
+        "Never destroys the stream on which it checked its kernels", "measured", unwitnessed=NO_COPY)
+    UNALIGNED_MEMSET_OVERRUNS = Record(
+        "to 5.2", [WRONG, CRASH], "A short hipMemset at an unaligned address overruns", "Never calls it",
+        "measured",
+        witnesses=[W("device", shape=(1, 1), form="memset", offset=1, slack=16)])
+    MEMSET_FILLS_ONE_ROW = Record(
+        "to 5.7", [WRONG], "A 2D or 3D memset of pinned memory fills only the first row of each slice",
+        "The guard fills it row by row", "measured", "ROCm/clr@5447cf887", avoided_by=GUARDED,
+        limits=[IN_MEMSET_NODES],
+        witnesses=[W("pinned", form="memset"),
+                   W("pinned", mode="capture", form="memset node", slack=64)])
+    MEMSET_FILLS_ONE_ROW_AGAIN = Record(
+        "6.2 to 7.1", [WRONG],
+        "A 2D or 3D memset of pinned memory again fills only the first row of each slice",
+        "The guard fills it row by row", "measured on 6.2 to 6.4, and gone in 7.2; a9f05e22d",
+        avoided_by=GUARDED, part_of="MEMSET_FILLS_ONE_ROW",
+        limits=[IN_MEMSET_NODES],
+        witnesses=[W("pinned", form="memset"),
+                   W("pinned", mode="capture", form="memset node", slack=64)])
+    MANAGED_MEMSET_FILLS_ONE_ROW = Record(
+        "to 5.3", [WRONG], "A 2D or 3D memset of managed memory fills only the first row of each slice",
+        "The guard fills it row by row", "measured on 5.2", avoided_by=GUARDED,
+        limits=[IN_MEMSET_NODES],
+        witnesses=[W("managed", form="memset"),
+                   W("managed", mode="capture", form="memset node", slack=64)])
+    MEMSET_IGNORES_SLICE_PITCH = Record(
+        "all", [WRONG, ACCEPTED], "A 3D memset whose pitch is its width ignores the gaps between slices",
+        "Never calls it", "measured",
+        witnesses=[W("device", shape=BOX, form="memset", strides=(16, 4, 1))])
+    MEMSET_OVERRUN_ACCEPTED = Record(
+        "all", [ACCEPTED], "A 2D or 3D memset may run past its allocation", "The guard refuses it",
+        "measured", avoided_by=GUARDED,
+        limits=[IN_MEMSET_NODES, Limit(GUARDED, "driver-style memset call", "from 7.1")],
+        witnesses=[W("device", form="memset", offset=32, slack=-1),
+                   W("device", form="driver-style memset", offset=32, slack=-1, shows_on="from 7.1"),
+                   W("device", mode="capture", form="memset node", offset=32, slack=-1)])
+    MEMSET_NARROW_PITCH_ACCEPTED = Record(
+        "all", [ACCEPTED], "A 3D memset accepts a pitch below its width", "Never calls it", "measured",
+        witnesses=[W("device", shape=BOX, form="memset", strides=(8, 2, 1), slack=64)])
+    MEMSET_ON_WRONG_GPU = Record(
+        "all", [CRASH], "A 2D or 3D memset runs on the current GPU even if that cannot reach the memory",
+        "Never calls it", "measured",
+        witnesses=[W("device", form="memset", gpus=(0, 1, 0))])
+    MEMSET_CHUNK_BOUNDS = Record(
+        "from 6.2", [REFUSAL], "A 2D or 3D memset across VMM chunks fails", "Never calls it", "measured",
+        witnesses=[W("vmm_chunks", form="memset")])
+    MEMSET_NODE_MISCHECKED = Record(
+        "all", [REFUSAL], "A memset in a graph fails if it is empty, or has no room to pad its last row",
+        "Never calls it", "measured",
+        witnesses=[W("device", shape=(0, 4), mode="capture", form="memset node"),
+                   W("device", mode="capture", form="memset node", shows_on="from 5.6")])
+    MEMSET_NODE_WRONG = Record(
+        "to 5.2", [WRONG, CRASH], "hipGraphAddMemsetNode fills the wrong bytes, or faults at an offset",
+        "Never calls it", "measured; gone in 5.6",
+        witnesses=[W("device", mode="capture", form="memset node", slack=64)])
+    CAPTURED_MEMSET_REFUSED = Record(
+        "to 6.1", [REFUSAL], "Every captured 2D memset fails", "Never calls it", "measured",
+        "ROCm/clr@0be92b8f0",
+        witnesses=[W("device", mode="capture", form="memset", slack=64)])
+    CAPTURED_MEMSET_LOST = Record(
+        "to 6.1", [WRONG, ACCEPTED], "A captured 3D memset succeeds, and never runs", "Never calls it",
+        "measured", "ROCm/clr@12e0bdcd3",
+        witnesses=[W("device", shape=(1, 2, 4), mode="capture", form="memset", slack=64)])
+    CAPTURED_MEMSET_SLICES_WRONG = Record(
+        "6.2 to 6.3", [WRONG],
+        "A captured 3D memset ignores the gaps between slices, or fills only the first", "Never calls it",
+        "measured",
+        witnesses=[W("device", shape=BOX, mode="capture", form="memset", slack=64)])
+    PINNED_MEMSET_NODE_LOST = Record(
+        "6.4", [WRONG], "A memset of pinned memory in a graph writes nothing at launch", "Never calls it",
+        "measured; gone in 7.2",
+        witnesses=[W("pinned", shape=(1, 4), mode="capture", form="memset node", slack=64)])
+    PEER_COPY_IGNORES_STREAM = Record(
+        "7.1 to 7.2", [WRONG, EARLY],
+        "hipMemcpy3DPeerAsync runs on the null stream, not on the one it is given", "Never calls it",
+        "measured on 7.2; gone from AMD's development source", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("device", "device", BOX, "stream", "peer")])
+    DRIVER_NODE_FAILS = Record(
+        "6.1", [CRASH, REFUSAL], "hipDrvGraphAddMemcpyNode refuses most valid copies, and crashes on some",
+        "Never calls it", "measured", "ROCm/clr@ea4f09e8c", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("device", "device", BOX, "capture", "driver-style node")])
+    DRIVER_NODE_ACCEPTS_NULL = Record(
+        "from 7.0", [ACCEPTED, CRASH],
+        "hipDrvGraphAddMemcpyNode takes a null pointer of the unified type, and crashes", "Never calls it",
+        "measured on 7.2", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("device", "device", BOX, "capture", "driver-style node", null=True)])
+    DRIVER_NODE_ACCEPTS_NARROW_PITCH = Record(
+        "from 7.0", [ACCEPTED, CRASH], "hipDrvGraphAddMemcpyNode takes a pitch below the width",
+        "Never calls it", "measured on 7.2", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
+    HOST_NODE_REFUSED = Record(
+        "from 5.6", [REFUSAL],
+        "hipGraphAddMemcpyNode1D refuses HostToHost between pageable and other host memory", "Never calls it",
+        "measured", avoided_by=[HEADER], refused_by=[ENGINE],
+        witnesses=[W("pinned", "pageable", (8,), "capture", "node")])
+    DRIVER_DOWNLOAD_MISPLACED = Record(
+        "6.1", [WRONG, REFUSAL], "A driver-style 2D or 3D copy to pinned or managed memory that is labelled "
+        "host goes to dstDevice, and fails if that is null", "The guard sets both pointers", "measured",
+        "ROCm/clr@d511e5725", avoided_by=EVERY_WAY,
+        witnesses=[W("pinned", "device", form="driver-style")])
+    DRIVER_POINTERS_CONFUSED = Record(
+        "to 5.4", [WRONG, REFUSAL],
+        "A driver-style 2D or 3D copy to host memory may go to the pointer that its type does not select",
+        "The guard sets both pointers", "measured on 5.2", "ROCm/hipamd@a80b99a4", avoided_by=EVERY_WAY,
+        witnesses=[W("pinned", "device", form="driver-style")])
+    CAPTURED_UNIFIED_IS_DEVICE = Record(
+        "from 7.0", [WRONG, REFUSAL], "A captured hipMemcpyParam2DAsync takes the unified type for device "
+        "memory, and then fails or never runs", "The guard gives the true types", "measured on 7.2",
+        avoided_by=EVERY_WAY,
+        witnesses=[W("device", "pinned", mode="capture", form="driver-style")])
+    CAPTURED_DRIVER_PITCH_WRONG = Record(
+        "to 6.1", [WRONG, ACCEPTED, CRASH, REFUSAL],
+        "A captured hipMemcpyParam2DAsync uses the source's pitch for the destination",
+        "The guard captures a plain 2D copy", "measured", "ROCm/clr@0be92b8f0", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "device", mode="capture", form="driver-style", strides=(16, 1))])
+    DRIVER_3D_NOT_CAPTURED = Record(
+        "all", [WRONG],
+        "hipDrvMemcpy3DAsync runs at once on a stream that is being captured, and is not in the graph",
+        "The guard captures a plain 3D copy", "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "device", BOX, "capture", "driver-style")])
+    CAPTURED_COPY_NEVER_RUNS = Record(
+        "from 6.4", [WRONG], "A captured 2D DeviceToDevice copy of pinned or managed memory runs at "
+        "instantiation, never at launch", "Labels that memory as host", "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "managed", mode="capture", variants="managed_as_device")])
+    CAPTURED_EMPTY_MISHANDLED = Record(
+        "all", [CRASH, HANG, REFUSAL],
+        "A captured empty copy is refused, crashes, or hangs the stream at launch",
+        "Makes no call for an empty copy", "measured", avoided_by=EVERY_WAY,
+        limits=[IN_NODES, Limit(GUARDED, "driver-style call")],
+        witnesses=[W("pinned", "pageable", (1, 0), "capture", shows_on="to 6.4"),
+                   W("device", "pinned", (0,), "capture", shows_on="from 7.0"),
+                   W("device", "pinned", (1, 0, 4), "capture", "node"),
+                   W("device", "pinned", (0, 4), "capture", "driver-style", null=True)])
+    CAPTURED_OVERRUN_CRASHES = Record(
+        "6.0 to 6.4", [ACCEPTED, CRASH],
+        "A 2D or 3D copy that runs past its allocation enters a graph, and crashes at launch",
+        "Checks bounds itself", "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("registered", "device", mode="capture", offset=32, slack=-1)])
+    CAPTURED_PAGEABLE_WRONG = Record(
+        "all", [WRONG, CRASH, REFUSAL], "Captured copies of pageable memory ignore pitches, fail or crash",
+        "Refuses to capture them", "measured", avoided_by=[DROP_IN, HEADER, GUARD], refused_by=[ENGINE],
+        limits=[IN_NODES, Limit([DROP_IN, HEADER, GUARD], versions="to 5.2", cover=Cover.REFUSED)],
+        witnesses=[W("pageable", mode="capture"),
+                   W("pageable", shape=BOX, mode="capture", form="node")])
+    CAPTURED_PAGEABLE_CRASHES = Record(
+        "to 5.2", [CRASH, REFUSAL], "A graph fails or crashes on any copy between two pageable buffers",
+        "Refuses to capture it", "measured", refused_by=[ENGINE], part_of="CAPTURED_PAGEABLE_WRONG",
+        witnesses=[W("pageable", shape=(8,), mode="capture")])
+    CAPTURED_ON_OTHER_GPU = Record(
+        "all", [WRONG, EARLY, CRASH],
+        "A copy captured on another GPU's stream is unordered, faults or crashes", "Refuses to capture it",
+        "measured", refused_by=[ENGINE],
+        witnesses=[W("device", "pinned", mode="capture", gpus=(1, 0, 0), shows_on="from 6.4"),
+                   W("device", "pinned", (8,), "capture", gpus=(1, 0, 0), shows_on="to 6.1"),
+                   W("pageable", "vmm", mode="capture", gpus=(0, 0, 1), shows_on="6.2 to 6.4")])
+    CAPTURED_HOST_LINEAR = Record(
+        "from 7.0", [CRASH, REFUSAL], "A captured 1D host-to-host copy fails or crashes at instantiation",
+        "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY,
+        limits=[IN_NODES],
+        witnesses=[W("pinned", "pinned", (8,), "capture", gpus=(0, 1, 0)),
+                   W("pinned", "pinned", (8,), "capture", "node", gpus=(0, 1, 0))])
+    LAUNCH_NOT_CAPTURED = Record(
+        "to 5.2", [WRONG],
+        "A module's kernel runs at once on a stream that is being captured, and is not in the graph",
+        "Uses no kernel under capture", "measured", "ROCm/hipamd@91c222c3", unwitnessed=NO_COPY)
+    EVENTS_LEAVE_CACHES = Record(
+        "5.3 to 5.5", [EARLY], "An event can be done while a kernel's writes to non-coherent host memory "
+        "are still in the GPU's cache", "Makes its events with hipEventReleaseToSystem", "source only",
+        unwitnessed="source only")
+    EVENTS_KEEP_STREAMS = Record(
+        "from 5.7", [CRASH, REFUSAL], "Waiting for an event follows a pointer to its stream, even a "
+        "destroyed one, and fails if that is now being captured", "Polls with hipEventElapsedTime",
+        "measured on 6.3 and 6.4", unwitnessed=NO_COPY)
+    WAITS_REFUSED_BESIDE_CAPTURE = Record(
+        "5.5 to 6.0", [REFUSAL],
+        "Waiting for a stream fails while any other is captured, whatever the capture mode", "Polls an event",
+        "measured, from 5.5", unwitnessed=NO_COPY)
+    WAITS_INVALIDATE_CAPTURE = Record(
+        "from 6.2", [REFUSAL, SIDE_EFFECT],
+        "Blocking copies, waits and event queries invalidate a capture on another stream",
+        "Uses asynchronous calls, and relaxes the capture mode to wait", "measured, from 6.2; 19b4660cb",
+        avoided_by=[ENGINE, DROP_IN],
+        witnesses=[W(scenario="copy_beside_capture")])
+    # fmt: on

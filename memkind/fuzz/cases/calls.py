@@ -1,0 +1,281 @@
+"""Which HIP function makes a case, and with what arguments. The structures follow HIP's driver_types.h."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from memkind._driver import Kind, Pitched
+from memkind.fuzz.cases import HUGE_BYTES, MEMSET_VALUE, Copy, Form, Mode, Operand, Variant
+from memkind.fuzz.cases.arguments import (
+    NULL,
+    Argument,
+    Constant,
+    Int,
+    Invocation,
+    Result,
+    Structure,
+    Value,
+    Variable,
+)
+
+STREAM, GRAPH, CONTEXT = Variable("stream"), Variable("graph"), Variable("context")
+_DESTINATION, _SOURCE = Variable("dst"), Variable("src")
+_HOST = Constant("hipMemoryTypeHost", 1, before_6=0)
+_DEVICE = Constant("hipMemoryTypeDevice", 2, before_6=1)
+_UNIFIED = Constant("hipMemoryTypeUnified", 11, before_6=3)
+_DIRECTIONS = {Kind.HOST_TO_DEVICE: "HtoD", Kind.DEVICE_TO_HOST: "DtoH", Kind.DEVICE_TO_DEVICE: "DtoD"}
+_NODE_PADDING_WORDS = 8
+_COPY_OR_FILL = re.compile(r"hip(?!.*(GetParams|CopyAttributes)).*(Mem[cC]py|Memset|Copy|Fill)")
+
+Arguments = list[Argument]
+Fields = dict[str, Value]
+
+
+def kind_constant(kind: Kind) -> Constant:
+    return Constant("hipMemcpy" + kind.name.title().replace("_", ""), kind.value)
+
+
+def pitched(case: Copy, side: Operand, address: int) -> Pitched:
+    """One side of a raw copy."""
+    pitch, slice_pitch = case.pitches(side)
+    if case.ndim < 3:
+        return Pitched(address, pitch, case.extent[1])
+    x, xsize = case.position(side), pitch * (Variant.XSIZE in case.variants)
+    return Pitched(address - x, pitch, slice_pitch // pitch, (x, 0, 0), xsize)
+
+
+@dataclass(frozen=True)
+class _Side:
+    name: str
+    pointer: Variable
+    x: int
+    pitch: int
+    rows: int
+    xsize: int
+    gpu: Int
+    type: Constant  # as a driver-style call is told
+
+    @classmethod
+    def of(cls, case: Copy, name: str, block: Variable, is_unified: bool) -> "_Side":
+        side: Operand = getattr(case, name)
+        layout = pitched(case, side, side.offset)
+        pointer = NULL if side.null else Variable(block.name, layout.address)
+        told = _UNIFIED if is_unified else _DEVICE if case.is_labelled_device(side) else _HOST
+        x = layout.position[0]
+        return cls(name, pointer, x, layout.pitch, layout.rows, layout.xsize, Int(side.device), told)
+
+    def fields(self, **fields: Value) -> Fields:
+        return {self.name + name: value for name, value in fields.items()}
+
+    def pitched_pointer(self) -> Fields:
+        return self.fields(Ptr=self.pointer, Pitch=self.pitch, XSize=self.xsize, YSize=self.rows)
+
+    def place_3d(self) -> Fields:
+        return self.fields(Array=NULL, X=self.x, Y=0, Z=0) | self.pitched_pointer()
+
+    def typed_pointer(self) -> Fields:
+        """Only the pointer that the type selects is set."""
+        host, device = (self.pointer, NULL) if self.type is _HOST else (NULL, self.pointer)
+        return self.fields(MemoryType=self.type, Host=host, Device=device, Array=NULL)
+
+
+@dataclass(frozen=True)
+class _Request:
+    dst: _Side
+    src: _Side
+    width: int
+    height: int
+    depth: int
+    kind: Constant
+    before_6: bool
+
+    @property
+    def extent(self) -> Fields:
+        return {"width": self.width, "height": self.height, "depth": self.depth}
+
+    @property
+    def parms(self) -> Fields:
+        return {**self.src.place_3d(), **self.dst.place_3d(), **self.extent, "kind": self.kind}
+
+
+def _linear(copy: _Request) -> Arguments:
+    return [copy.dst.pointer, copy.src.pointer, copy.width, copy.kind]
+
+
+def _pitched(copy: _Request) -> Arguments:
+    dst, src = copy.dst, copy.src
+    return [dst.pointer, dst.pitch, src.pointer, src.pitch, copy.width, copy.height, copy.kind]
+
+
+def _box(copy: _Request) -> Arguments:
+    return [Structure("hipMemcpy3DParms", copy.parms)]
+
+
+def _driver_linear(copy: _Request) -> Arguments:
+    return _linear(copy)[:-1]
+
+
+def _driver_pitched(copy: _Request) -> Arguments:
+    fields: Fields = {}
+    for side in (copy.src, copy.dst):
+        fields |= side.fields(XInBytes=0, Y=0) | side.typed_pointer() | side.fields(Pitch=side.pitch)
+    return [Structure("hip_Memcpy2D", {**fields, "WidthInBytes": copy.width, "Height": copy.height})]
+
+
+def _driver_box(copy: _Request) -> Arguments:
+    size = Int if copy.before_6 else int
+    fields: Fields = {}
+    for side in (copy.src, copy.dst):
+        fields |= side.fields(XInBytes=size(side.x), Y=size(0), Z=size(0), LOD=size(0))
+        fields |= side.typed_pointer() | side.fields(Pitch=size(side.pitch), Height=size(side.rows))
+    fields |= {"WidthInBytes": size(copy.width), "Height": size(copy.height), "Depth": size(copy.depth)}
+    return [Structure("HIP_MEMCPY3D", fields)]
+
+
+def _peer_linear(copy: _Request) -> Arguments:
+    return [copy.dst.pointer, copy.dst.gpu, copy.src.pointer, copy.src.gpu, copy.width]
+
+
+def _peer_box(copy: _Request) -> Arguments:
+    src, dst = (side.place_3d() | side.fields(Device=side.gpu) for side in (copy.src, copy.dst))
+    return [Structure("hipMemcpy3DPeerParms", src | dst | copy.extent)]
+
+
+def _batch_linear(copy: _Request) -> Arguments:
+    """The two halves are its entries."""
+    half = copy.width // 2
+    sizes: Fields = {"first": half, "second": copy.width - half} if half else {"first": copy.width}
+    tables = [
+        Structure(f"{side.name}s", {name: Variable(side.pointer.name, side.pointer.offset + start)
+                                    for name, start in zip(sizes, (0, half), strict=False)})
+        for side in (copy.dst, copy.src)
+    ]  # fmt: skip
+    return [*tables, Structure("sizes", sizes), len(sizes), NULL, NULL, 0, Result("failed", is_number=True)]
+
+
+def _batch_box(copy: _Request) -> Arguments:
+    fields: Fields = {}
+    for side in (copy.src, copy.dst):
+        fields |= side.fields(Type=Constant("hipMemcpyOperandTypePointer", 1), Ptr=side.pointer)
+        fields |= side.fields(RowLength=side.pitch, LayerHeight=side.rows, LocHint=0)
+    fields |= {**copy.extent, "order": Constant("hipMemcpySrcAccessOrderStream", 1), "flags": Int(0)}
+    return [1, Structure("hipMemcpy3DBatchOp", fields), Result("failed", is_number=True), 0]
+
+
+def _driver_node(copy: _Request) -> Arguments:
+    return [*_driver_box(copy), CONTEXT]
+
+
+def _generic_node(copy: _Request) -> Arguments:
+    head: Fields = {"type": Constant("hipGraphNodeTypeMemcpy", 1), "pad": 0, "flags": 0, "reserved": 0}
+    tail: Fields = {f"pad{index}": 0 for index in range(_NODE_PADDING_WORDS)}
+    return [Structure("hipGraphNodeParams", head | copy.parms | tail)]
+
+
+def _memset_pitched(copy: _Request) -> Arguments:
+    return [copy.dst.pointer, copy.dst.pitch, Int(MEMSET_VALUE), copy.width, copy.height]
+
+
+def _memset_box(copy: _Request) -> Arguments:
+    pointer = Structure("hipPitchedPtr", copy.dst.pitched_pointer(), by_value=True)
+    return [pointer, Int(MEMSET_VALUE), Structure("hipExtent", copy.extent, by_value=True)]
+
+
+def _memset_node(copy: _Request) -> Arguments:
+    fields: Fields = {"dst": copy.dst.pointer, "elementSize": Int(1), "height": copy.height}
+    fields |= {"pitch": copy.dst.pitch, "value": Int(MEMSET_VALUE), "width": copy.width}
+    return [Structure("hipMemsetParams", fields)]
+
+
+_ANY, _UNCAPTURED = tuple(Mode), (Mode.BLOCKING, Mode.STREAM)
+_BLOCKING, _QUEUED, _IN_GRAPH = (Mode.BLOCKING,), (Mode.STREAM,), (Mode.CAPTURE,)
+
+# By form and axes. In a name, * stands for "Async" unless the call blocks, and ? for the direction.
+_FUNCTIONS: dict[tuple[Form, int], tuple[str, Callable[[_Request], Arguments], tuple[Mode, ...]]] = {
+    (Form.PLAIN, 1): ("hipMemcpy*", _linear, _ANY),
+    (Form.PLAIN, 2): ("hipMemcpy2D*", _pitched, _ANY),
+    (Form.PLAIN, 3): ("hipMemcpy3D*", _box, _ANY),
+    (Form.PER_THREAD, 1): ("hipMemcpy*_spt", _linear, _ANY),
+    (Form.PER_THREAD, 2): ("hipMemcpy2D*_spt", _pitched, _ANY),
+    (Form.PER_THREAD, 3): ("hipMemcpy3D*_spt", _box, _ANY),
+    (Form.WITH_STREAM, 1): ("hipMemcpyWithStream", _linear, _QUEUED),
+    (Form.DRIVER, 1): ("hipMemcpy?*", _driver_linear, _ANY),
+    (Form.DRIVER, 2): ("hipMemcpyParam2D*", _driver_pitched, _ANY),
+    (Form.DRIVER, 3): ("hipDrvMemcpy3D*", _driver_box, _ANY),
+    (Form.DRIVER_UNALIGNED, 2): ("hipDrvMemcpy2DUnaligned", _driver_pitched, _BLOCKING),
+    (Form.PEER, 1): ("hipMemcpyPeer*", _peer_linear, _UNCAPTURED),
+    (Form.PEER, 3): ("hipMemcpy3DPeer*", _peer_box, _UNCAPTURED),
+    (Form.BATCH, 1): ("hipMemcpyBatchAsync", _batch_linear, _QUEUED),
+    (Form.BATCH, 3): ("hipMemcpy3DBatchAsync", _batch_box, _QUEUED),
+    (Form.NODE, 1): ("hipGraphAddMemcpyNode1D", _linear, _IN_GRAPH),
+    (Form.NODE, 3): ("hipGraphAddMemcpyNode", _box, _IN_GRAPH),
+    (Form.DRIVER_NODE, 3): ("hipDrvGraphAddMemcpyNode", _driver_node, _IN_GRAPH),
+    (Form.GENERIC_NODE, 3): ("hipGraphAddNode", _generic_node, _IN_GRAPH),
+    (Form.MEMSET, 2): ("hipMemset2D*", _memset_pitched, _ANY),
+    (Form.MEMSET, 3): ("hipMemset3D*", _memset_box, _ANY),
+    (Form.PER_THREAD_MEMSET, 2): ("hipMemset2D*_spt", _memset_pitched, _ANY),
+    (Form.PER_THREAD_MEMSET, 3): ("hipMemset3D*_spt", _memset_box, _ANY),
+    (Form.DRIVER_MEMSET, 2): ("hipMemsetD2D8*", _memset_pitched, _ANY),
+    (Form.MEMSET_NODE, 2): ("hipGraphAddMemsetNode", _memset_node, _IN_GRAPH),
+}
+
+
+def _spelled(pattern: str, mode: Mode, direction: str) -> str:
+    return pattern.replace("*", "" if mode is Mode.BLOCKING else "Async").replace("?", direction)
+
+
+def every_call() -> Iterator[tuple[Form, int, Mode, str]]:
+    """Each way to make a case, with a function that a release has if it offers that way."""
+    for (form, ndim), (pattern, _, modes) in _FUNCTIONS.items():
+        for mode in modes:
+            yield form, ndim, mode, _spelled(pattern, mode, "DtoD")
+
+
+def unknown_calls(exported: Iterable[str]) -> tuple[str, ...]:
+    """Those of a runtime's functions that copy or fill by their names, and that no case makes."""
+    known = {
+        _spelled(pattern, mode, direction)
+        for pattern, _, modes in _FUNCTIONS.values()
+        for mode, direction in itertools.product(modes, _DIRECTIONS.values())
+    }
+    return tuple(sorted({name for name in exported if _COPY_OR_FILL.match(name)} - known))
+
+
+def function_for(case: Copy) -> str | None:
+    """None if no function of the case's form is meant for it."""
+    pattern, _, modes = _FUNCTIONS.get((case.form, case.ndim), ("", None, ()))
+    if case.mode not in modes or not case.plain or not _suits_its_form(case):
+        return None
+    if "?" in pattern and case.kind not in _DIRECTIONS:
+        return None
+    return _spelled(pattern, case.mode, _DIRECTIONS.get(case.kind, ""))
+
+
+def _suits_its_form(case: Copy) -> bool:
+    if case.form is Form.PLAIN:
+        return True
+    if max(*case.dst.strides, *case.src.strides, *case.shape) >= HUGE_BYTES:  # some fields have 32 bits
+        return False
+    if case.variants - case.form.variants:
+        return False
+    if case.form is Form.PEER:
+        return all(side.memory.on_device for side in case.operands)
+    if case.form is Form.BATCH:  # it may make one entry and refuse the next
+        return case.moves_bytes
+    return not case.form.is_memset or case.dst.memory.is_allocation
+
+
+def invocation(
+    case: Copy, kind: Kind, before_6: bool, dst: Variable = _DESTINATION, src: Variable = _SOURCE
+) -> Invocation:
+    """`dst` and `src` are the starts of the blocks. Raises NotImplementedError if there is no function."""
+    function = function_for(case)
+    if function is None:
+        raise NotImplementedError(f"cases that no {case.form.value} call is meant for")
+    sides = (_Side.of(case, *side, kind is Kind.DEFAULT) for side in (("dst", dst), ("src", src)))
+    request = _Request(next(sides), next(sides), *case.extent, kind_constant(kind), before_6)
+    arguments = _FUNCTIONS[case.form, case.ndim][1](request)
+    if case.form.is_node:
+        return Invocation(function, (Result("node"), GRAPH, NULL, 0, *arguments))
+    return Invocation(function, (*arguments, *[STREAM] * (case.mode is not Mode.BLOCKING)))

@@ -1,0 +1,96 @@
+"""The endless, seeded stream of cases that `memkind fuzz` tries."""
+
+import collections
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import TypeVar
+
+import hypothesis
+from hypothesis.strategies import SearchStrategy
+
+from memkind._driver import Memory
+from memkind.fuzz import strategies
+from memkind.fuzz.cases import Case, Copy, Form, Mode, in_form
+from memkind.fuzz.cases.calls import function_for
+from memkind.fuzz.cases.runtime import Runtime
+
+Drawn = TypeVar("Drawn", bound=Case)
+
+_BATCH_CASES = 50
+_CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
+
+
+def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
+    """Each theme, with its number of cases in a round. Narrow ones reach faults that need coincidences."""
+    every, gpus = runtime.memories, runtime.gpus
+    capturable = [memory for memory in every if memory in _CAPTURABLE_MEMORIES]
+    common = [Memory.PAGEABLE, *capturable]
+    captured, any_mode = [Mode.CAPTURE], list(Mode)
+    invalid = functools.partial(
+        strategies.invalid_copies, memories=every, gpus=gpus, emulated=runtime.emulated
+    )
+    anywhere = functools.partial(strategies.copies, dst=every, src=every, gpus=gpus)
+    ordinary = functools.partial(strategies.copies, dst=common, src=common, gpus=1)
+    themes: list[tuple[int, SearchStrategy[Case]]] = [
+        (6, anywhere()),
+        (2, ordinary()),
+        (2, anywhere(modes=captured)),
+        (3, strategies.copies(dst=capturable, src=capturable, gpus=1, modes=captured)),
+        (3, invalid()),
+        (1, strategies.extreme_copies(memories=every, gpus=gpus)),
+        (1, strategies.sequences(memories=every, gpus=gpus)),
+        (1, anywhere(modes=any_mode, plain=False)),
+        (2, strategies.strided_copies(dst=every, src=every, gpus=gpus, modes=any_mode)),
+    ]
+    streams = [(share, _draw(theme, f"{seed}/{index}")) for index, (share, theme) in enumerate(themes)]
+    if runtime.platform == "hip":
+        for index, (share, copies) in enumerate([(3, anywhere), (3, ordinary), (1, invalid)], len(themes)):
+            plain = _draw(copies(modes=any_mode), f"{seed}/{index}")
+            streams.append((share, _in_other_forms(plain, runtime)))
+    return streams
+
+
+def _in_other_forms(copies: Iterator[Copy], runtime: Runtime) -> Iterator[Copy]:
+    """Gives each copy to the function that has had the fewest, so that none waits for its luck."""
+    turns: collections.Counter[tuple[str, Mode]] = collections.Counter()
+    for copy in copies:
+        forms = (in_form(copy, form) for form in Form if form is not Form.PLAIN)
+        calls = {
+            (function, case.mode): case
+            for case in forms
+            if (function := function_for(case)) and function not in runtime.missing_calls
+        }
+        if calls:
+            turns[call := min(calls, key=turns.__getitem__)] += 1
+            yield calls[call]
+
+
+def _draw_batch(strategy: SearchStrategy[Drawn], seed: str) -> list[Drawn]:
+    batch: list[Drawn] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=_BATCH_CASES,
+        phases=[hypothesis.Phase.generate],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(strategy)
+    def collect(case: Drawn) -> None:
+        batch.append(case)
+
+    collect()
+    return batch[1:]  # the first is always the simplest case
+
+
+def _draw(strategy: SearchStrategy[Drawn], seed: str) -> Iterator[Drawn]:
+    for batch in itertools.count():
+        yield from _draw_batch(strategy, f"{seed}/{batch}")
+
+
+def generate(runtime: Runtime, seed: int) -> Iterator[Case]:
+    turns = [turn for share, cases in _themes(runtime, seed) for turn in [cases] * share]
+    return map(next, itertools.cycle(turns))

@@ -1,0 +1,34 @@
+"""The witnesses in the records of faults, as cases."""
+
+from memkind._driver import Memory
+from memkind._quirks import Witness
+from memkind.fuzz.cases import (
+    Action,
+    Case,
+    Copy,
+    Form,
+    Mode,
+    Operand,
+    Scenario,
+    Sequence,
+    Step,
+    Variant,
+    in_form,
+    reach,
+)  # fmt: skip
+
+
+def case_of(witness: Witness) -> Case:
+    if witness.scenario:
+        return Scenario(name=witness.scenario)
+    if not witness.shape:
+        return Sequence((Step(Action.ALLOCATE, 0, Memory(witness.dst)), Step(Action.CLASSIFY, 0)))
+    shape, (current, dst_gpu, src_gpu) = witness.shape, witness.gpus
+    padded = (32, 8, 1)[-len(shape) :]
+    strides = witness.strides or padded
+    dst_bytes, src_bytes = (max(len(reach(shape, each, 1)), 1) for each in (strides, padded))
+    dst_bytes += witness.offset + witness.slack
+    dst = Operand(Memory(witness.dst), dst_bytes, witness.offset, strides, dst_gpu, witness.null)
+    src = Operand(Memory(witness.src), src_bytes, 0, padded, src_gpu)
+    variants = frozenset(map(Variant, witness.variants.split()))
+    return in_form(Copy(dst, src, shape, Mode(witness.mode), current, variants=variants), Form(witness.form))

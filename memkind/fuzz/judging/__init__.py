@@ -1,0 +1,1 @@
+"""Turns outcomes into findings, holds them against the records and a baseline, and gives a verdict."""

@@ -1,0 +1,230 @@
+"""The cases that each fault affects. Its record says how they fail."""
+
+import math
+from collections.abc import Callable
+
+from memkind._driver import Kind, Memory
+from memkind._driver.memory import registered_parts
+from memkind._quirks import Quirk, Record, Symptom
+from memkind.fuzz.cases import PIECED_MEMORIES, Copy, Flaw, Form, Mode, Operand, Variant
+from memkind.fuzz.cases.traits import longest_stride
+
+_DMA_ALIGNMENT = 4
+
+
+def _host_range(case: Copy, side: Operand) -> range | None:
+    """The pinned or managed range that holds the operand's pointer, if there is one."""
+    pointer = side.offset - case.position(side)
+    if side.memory.type_name not in ("pinned", "managed"):
+        return None
+    parts = registered_parts(side.memory, side.nbytes) or [range(side.nbytes)]
+    return next((part for part in parts if pointer in part), None)
+
+
+def _is_pageable(case: Copy, side: Operand) -> bool:
+    return not side.memory.on_device and _host_range(case, side) is None
+
+
+def _at_host_offset(case: Copy, side: Operand) -> bool:
+    held = _host_range(case, side)
+    return held is not None and held.start != side.offset - case.position(side)
+
+
+def _overruns_at_offset_times(factor: int) -> Callable[[Copy], bool]:
+    def overruns(case: Copy, side: Operand) -> bool:
+        if case.ndim == 1 or not _at_host_offset(case, side):
+            return False
+        return (
+            side.memory in PIECED_MEMORIES or case.span(side).stop + (factor - 1) * side.offset > side.nbytes
+        )
+
+    return lambda case: _either(case, overruns)
+
+
+def _leaves_registration(case: Copy, side: Operand) -> bool:
+    if case.form is Form.BATCH and case.ndim == 1:  # its second entry starts elsewhere
+        return side.memory in PIECED_MEMORIES and not side.memory.on_device
+    held = _host_range(case, side) if side.memory in PIECED_MEMORIES else None
+    return held is not None and case.span(side).stop > held.stop
+
+
+def _crosses_chunks(case: Copy, side: Operand) -> bool:
+    pointer = side.offset - case.position(side)
+    return side.memory is Memory.VMM_CHUNKS and pointer < side.nbytes // 2 < case.span(side).stop
+
+
+def _either(case: Copy, condition: Callable[[Copy, Operand], object]) -> bool:
+    return any(condition(case, side) for side in case.operands)
+
+
+def _has_vmm_beside_another_gpu(case: Copy) -> bool:
+    """The GPU under which host memory was pinned counts too."""
+    gpus = {case.device, *(side.device for side in case.operands if side.memory is not Memory.PAGEABLE)}
+    return len(gpus) > 1 and any(side.memory in (Memory.VMM, Memory.VMM_CHUNKS) for side in case.operands)
+
+
+def _pairs_vmm_with_another_gpu(case: Copy) -> bool:
+    known = [side for side in case.operands if side.memory is not Memory.PAGEABLE]
+    return _has_vmm_beside_another_gpu(case) and len({side.device for side in known}) > 1
+
+
+def _is_pitched_on_other_gpu(case: Copy) -> bool:
+    is_elsewhere = any(side.memory.on_device and side.device != case.device for side in case.operands)
+    return case.ndim > 1 and is_elsewhere and not _captured(case)
+
+
+def _on_host(case: Copy) -> bool:
+    return not any(side.memory.on_device for side in case.operands)
+
+
+def _is_locked_host_copy(case: Copy) -> bool:
+    """HIP locks pageable memory when the other side is memory that it knows."""
+    allocated_by_hip = all(side.memory in (Memory.PINNED, Memory.MANAGED) for side in case.operands)
+    return (
+        _on_host(case)
+        and not allocated_by_hip
+        and not all(_is_pageable(case, side) for side in case.operands)
+    )
+
+
+def _is_linear_or_odd(case: Copy) -> bool:
+    return case.ndim == 1 or any(case.pitches(side)[0] % _DMA_ALIGNMENT for side in case.operands)
+
+
+def _captured(case: Copy) -> bool:
+    return case.mode is Mode.CAPTURE
+
+
+def _captures_pageable_pair(case: Copy) -> bool:
+    return _captured(case) and all(_is_pageable(case, side) for side in case.operands)
+
+
+def _captures_managed_as_device(case: Copy) -> bool:
+    has_managed = any(side.memory is Memory.MANAGED for side in case.operands)
+    return _captured(case) and case.ndim > 1 and case.kind is Kind.DEVICE_TO_DEVICE and has_managed
+
+
+def _uploads_to_first_gpu_from_another(case: Copy) -> bool:
+    is_upload = case.dst.memory.on_device and _host_range(case, case.src) is not None
+    return is_upload and case.ndim == 1 and case.dst.device == 0 != case.device and not _captured(case)
+
+
+def _fills_rows_of(type_name: str) -> Callable[[Copy], bool]:
+    return lambda case: case.dst.memory.type_name == type_name and case.extent[1] > 1 and not _is_dense(case)
+
+
+def _is_dense(memset: Copy) -> bool:
+    return memset.pitches(memset.dst)[0] == memset.extent[0]
+
+
+def _is_filled_in_2d(memset: Copy) -> bool:
+    """The guard makes a 2D call for each row that a 3D one would miss."""
+    return memset.ndim == 2 or any(_fills_rows_of(name)(memset) for name in ("pinned", "managed"))
+
+
+def _ends_before_alignment(memset: Copy) -> bool:
+    """HIP gives a dense one, or one row, to its 1D memset, which fills up to an 8-byte boundary first."""
+    is_short = 0 < math.prod(memset.extent) < -memset.dst.offset % 8
+    is_linear = _is_dense(memset) or math.prod(memset.extent[1:]) == 1
+    return is_short and is_linear and memset.dst.memory.on_device
+
+
+def _has_gaps_only_between_slices(case: Copy) -> bool:
+    width, height, depth = case.extent
+    return _is_dense(case) and depth > 1 and case.pitches(case.dst)[1] > width * height
+
+
+def _is_unpadded_memset_node(case: Copy) -> bool:
+    return _captured(case) and (case.empty or case.pitches(case.dst)[0] * case.extent[1] > case.dst.nbytes)
+
+
+def _is_driver_pitched(case: Copy) -> bool:
+    return case.form.is_driver_style and case.ndim > 1
+
+
+def _captures_driver_call(ndim: int) -> Callable[[Copy], bool]:
+    return lambda case: case.form is Form.DRIVER and _captured(case) and case.ndim == ndim
+
+
+Rule = Callable[[Copy], object]
+
+# Where several fit, the first names the failure. The search avoids the cases of a crash that it has found,
+# so keep such a rule narrow.
+# fmt: off
+COPY_RULES: dict[Record, Rule] = {
+    Quirk.CAPTURED_EMPTY_MISHANDLED: lambda case: case.empty and _captured(case),
+    Quirk.EMPTY_COPY_REFUSED: lambda case: case.empty and case.ndim == 2,
+    Quirk.DEFAULT_KIND_OFFSET: lambda case: case.ndim > 1 and _either(case, _at_host_offset),
+    Quirk.DEFAULT_KIND_OFFSET_TRIPLED: _overruns_at_offset_times(3),
+    Quirk.PITCH_TRUNCATED: lambda case: longest_stride(case) >= 2**32,
+    Quirk.POSITION_MISCHECKED: lambda case: _either(case, Copy.position),
+    Quirk.VOLUME_MISCHECKED:
+        lambda case: case.ndim == 3 and (Variant.XSIZE in case.variants or case.form is Form.BATCH),
+    Quirk.OVERRUN_ACCEPTED: lambda case: case.flaw is Flaw.OVERRUN and case.ndim > 1,
+    Quirk.DEVICE_COPY_RETURNS_EARLY:
+        lambda case: case.mode is Mode.BLOCKING and case.kind is Kind.DEVICE_TO_DEVICE,
+    Quirk.PAGEABLE_SOURCE_READ_LATE: lambda case: case.reuses_source and case.ndim > 1,
+    Quirk.PAGEABLE_COPY_UNORDERED:
+        lambda case: case.ndim > 1 and _either(case, Copy.has_earlier_work) and _either(case, _is_pageable),
+    Quirk.PARTLY_REGISTERED_REFUSED: lambda case: _either(case, _leaves_registration),
+    Quirk.VMM_CHUNK_BOUNDS: lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
+    Quirk.CAPTURED_ON_OTHER_GPU: lambda case: _captured(case) and len(case.gpus) > 1,
+    Quirk.VMM_COPY_ON_OTHER_GPU: _has_vmm_beside_another_gpu,
+    Quirk.VMM_FOLLOWS_OTHER_OPERAND: _pairs_vmm_with_another_gpu,
+    Quirk.HOST_COPY_CRASHES: lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
+    Quirk.UPLOAD_ON_WRONG_GPU: _uploads_to_first_gpu_from_another,
+    Quirk.WRONG_GPU_RUNS_COPY: lambda case: len(case.gpus) > 1 and not _captured(case),
+    Quirk.PAGEABLE_COPY_ON_WRONG_GPU:
+        lambda case: _is_pitched_on_other_gpu(case) and _either(case, _is_pageable),
+    Quirk.CAPTURED_COPY_NEVER_RUNS: _captures_managed_as_device,
+    Quirk.CAPTURED_HOST_LINEAR: lambda case: _captured(case) and case.ndim == 1 and _on_host(case),
+    Quirk.CAPTURED_PAGEABLE_WRONG: _captures_pageable_pair,
+    Quirk.CAPTURED_PAGEABLE_CRASHES: _captures_pageable_pair,
+    Quirk.DRIVER_3D_NOT_CAPTURED: _captures_driver_call(3),
+    Quirk.CAPTURED_DRIVER_PITCH_WRONG:
+        lambda case: _captures_driver_call(2)(case) and case.dst.strides != case.src.strides,
+    Quirk.CAPTURED_UNIFIED_IS_DEVICE: _captures_driver_call(2),
+    Quirk.DRIVER_DOWNLOAD_MISPLACED: lambda case: _is_driver_pitched(case) and _host_range(case, case.dst),
+    Quirk.DRIVER_POINTERS_CONFUSED: lambda case: _is_driver_pitched(case) and not case.dst.memory.on_device,
+    Quirk.DRIVER_NODE_FAILS: lambda case: case.form is Form.DRIVER_NODE,
+    Quirk.DRIVER_NODE_ACCEPTS_NULL: lambda case: case.form is Form.DRIVER_NODE and case.flaw is Flaw.NULL,
+    Quirk.DRIVER_NODE_ACCEPTS_NARROW_PITCH:
+        lambda case: case.form is Form.DRIVER_NODE and case.flaw is Flaw.NARROW_PITCH,
+    Quirk.HOST_NODE_REFUSED:
+        lambda case: case.form is Form.NODE and case.ndim == 1 and _on_host(case)
+        and _either(case, _is_pageable),
+    Quirk.PEER_COPY_IGNORES_STREAM:
+        lambda case: case.form is Form.PEER and case.ndim == 3 and case.mode is Mode.STREAM,
+    Quirk.CAPTURED_OVERRUN_CRASHES:
+        lambda case: case.flaw is Flaw.OVERRUN and case.ndim > 1 and _captured(case),
+    Quirk.PAGEABLE_UPLOAD_RETURNS_EARLY:
+        lambda case: case.mode is Mode.BLOCKING and case.dst.memory.on_device
+        and _is_pageable(case, case.src),
+}
+MEMSET_RULES: dict[Record, Rule] = {
+    Quirk.MEMSET_NODE_WRONG: lambda case: case.form.is_node and len(case.gpus) == 1,
+    Quirk.PINNED_MEMSET_NODE_LOST: lambda case: _captured(case) and case.dst.memory is Memory.PINNED,
+    Quirk.CAPTURED_MEMSET_SLICES_WRONG: lambda case: _captured(case) and case.extent[2] > 1,
+    Quirk.CAPTURED_MEMSET_LOST: lambda case: _captured(case) and case.ndim == 3,
+    Quirk.CAPTURED_MEMSET_REFUSED:
+        lambda case: _captured(case) and not case.form.is_node and _is_filled_in_2d(case),
+    Quirk.UNALIGNED_MEMSET_OVERRUNS: _ends_before_alignment,
+    Quirk.MEMSET_IGNORES_SLICE_PITCH: _has_gaps_only_between_slices,
+    Quirk.MEMSET_FILLS_ONE_ROW: _fills_rows_of("pinned"),
+    Quirk.MEMSET_FILLS_ONE_ROW_AGAIN: _fills_rows_of("pinned"),
+    Quirk.MANAGED_MEMSET_FILLS_ONE_ROW: _fills_rows_of("managed"),
+    Quirk.MEMSET_OVERRUN_ACCEPTED: lambda case: case.flaw is Flaw.OVERRUN,
+    Quirk.MEMSET_NARROW_PITCH_ACCEPTED: lambda case: case.flaw is Flaw.NARROW_PITCH,
+    Quirk.MEMSET_ON_WRONG_GPU: lambda case: len(case.gpus) > 1,
+    Quirk.MEMSET_CHUNK_BOUNDS: lambda case: _crosses_chunks(case, case.dst),
+    Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
+}
+# fmt: on
+NARROWER_RULES: dict[tuple[Record, Symptom], Rule] = {
+    (Quirk.DEFAULT_KIND_OFFSET, Symptom.CRASH): _overruns_at_offset_times(2),
+    (Quirk.WRONG_GPU_RUNS_COPY, Symptom.FALSE_REFUSAL): _is_pitched_on_other_gpu,
+}
+QUERY_RULES: dict[Record, Callable[[frozenset[str]], bool]] = {  # by the traits of a sequence
+    Quirk.OLD_TYPE_NUMBERS: lambda traits: "managed memory" in traits,
+    Quirk.XNACK_CLAIMS_EVERYTHING: lambda traits: "pinned memory" not in traits,
+}

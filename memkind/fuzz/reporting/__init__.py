@@ -1,0 +1,1 @@
+"""Writes findings for people and programs: the summary, JUnit and reproducers."""

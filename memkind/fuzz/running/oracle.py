@@ -1,0 +1,343 @@
+"""Runs a case on a copy function, and holds the result against NumPy's."""
+
+import contextlib
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from memkind import View
+from memkind._driver import Block, Driver, DriverError, open_driver
+from memkind._driver.memory import Bytes
+from memkind._quirks import Symptom
+from memkind.fuzz.cases import (
+    HUGE_BYTES,
+    MEMSET_VALUE,
+    Action,
+    Case,
+    Copy,
+    Form,
+    Mode,
+    Operand,
+    Scenario,
+    Sequence,
+    may_overrun,
+)  # fmt: skip
+from memkind.fuzz.cases.batches import Batch, BatchCall
+from memkind.fuzz.running.mirror import MARK, Mirror, windows
+from memkind.fuzz.running.scenarios import SCENARIOS, Bench
+
+EARLIER_VALUE = MARK - 1  # what the work queued before the copy writes
+_SCRIBBLE = np.uint8(0x55)  # XORed into a pageable source once the call has returned
+
+
+class Failure(AssertionError):
+    """The function under test got a case wrong."""
+
+    def __init__(self, symptom: Symptom, detail: str, picture: str = "") -> None:
+        super().__init__(symptom, detail, picture)
+        self.symptom = symptom
+        self.detail = detail
+        self.picture = picture
+
+    def __str__(self) -> str:
+        return f"{self.symptom.value}: {self.detail}\n{self.picture}".rstrip()
+
+
+@dataclass(frozen=True)
+class Call:
+    """The copy to make. Sizes are in bytes, and addresses include their offsets.
+
+    With `stream` None the bytes must be there on return; otherwise the copy is queued on that stream.
+    """
+
+    case: Copy
+    dst: int
+    src: int
+    width: int
+    height: int
+    depth: int
+    dst_pitch: int
+    src_pitch: int
+    dst_slice_pitch: int
+    src_slice_pitch: int
+    stream: int | None
+    dst_block: Block
+    src_block: Block
+    graph: int = 0  # for a case that adds a node by hand
+
+    def views(self) -> tuple[View, View]:
+        """Destination and source as array operands: the only description of a strided case."""
+        case = self.case
+        return (
+            View(self.dst, case.shape, case.dst.strides, case.itemsize, owner=self.dst_block),
+            View(self.src, case.shape, case.src.strides, case.itemsize, owner=self.src_block),
+        )
+
+
+CopyFunction = Callable[[Call], object]
+Classifier = Callable[[int], tuple[str, int | None]]
+
+
+@overload
+def check(case: Case, copy: CopyFunction, classify: Classifier | None = None) -> None: ...
+@overload
+def check(case: Batch, copy: Callable[[BatchCall], object], classify: Classifier | None = None) -> None: ...
+def check(case: Case | Batch, copy: Callable[[Any], object], classify: Classifier | None = None) -> None:
+    """Run `case` in this process, and raise Failure if `copy` or `classify` gets it wrong.
+
+    `copy` gets a Call, or for a Batch a BatchCall, and refuses by raising. NotImplementedError means
+    "not tested": `copy` may raise it, and so does `check` when this machine cannot run the case.
+    `classify` gives an address's type ("pageable", "pinned", "device" or "managed") and, for device
+    memory, its GPU.
+    """
+    driver = open_driver()
+    if isinstance(case, Scenario):
+        if case.name not in SCENARIOS or driver.platform != "hip":
+            raise NotImplementedError("scenarios of another memkind or platform")
+        if problem := SCENARIOS[case.name](Bench(driver, check, copy, classify or driver.classify)):
+            raise Failure(*problem)
+        return
+    if isinstance(case, Sequence):
+        _require_runnable(driver, case)
+        _check_sequence(driver, case, copy, classify)
+        return
+    with contextlib.ExitStack() as blocks:
+        pairs = []
+        for pools in case.pools() if isinstance(case, Batch) else [case]:
+            _require_runnable(driver, pools)
+            dst = blocks.enter_context(_allocate(driver, pools.dst))
+            src = dst if pools.shared else blocks.enter_context(_allocate(driver, pools.src))
+            pairs.append(_Pair(pools, dst, src))
+        _Trial(driver, case, pairs, copy).run()
+
+
+def _require_runnable(driver: Driver, case: Case) -> None:
+    """A stored or shrunk case may want more than this machine has, or may do harm on it."""
+    if isinstance(case, Copy):
+        sides, current = list(case.operands), case.device
+    else:
+        sides, current = [item for _, item in case.resolved() if isinstance(item, Operand)], 0
+    for side in sides:
+        if side.memory in driver.unavailable:
+            raise NotImplementedError(f"{side.memory.value} memory: {driver.unavailable[side.memory]}")
+        if max(side.device, current) >= driver.device_count:
+            raise NotImplementedError("cases that need another GPU")
+        if isinstance(case, Copy) and _overruns_foreign_memory(case, side, driver.emulated):
+            raise NotImplementedError("overruns into memory that the fuzzer does not own")
+
+
+def _overruns_foreign_memory(case: Copy, side: Operand, emulated: bool) -> bool:
+    span = case.span(side)
+    if not span or span.stop <= side.nbytes:
+        return False
+    same_page = (span.stop - 1) // mmap.PAGESIZE == (side.nbytes - 1) // mmap.PAGESIZE
+    return not (same_page and span.start < side.nbytes and side.memory in may_overrun(emulated))
+
+
+def _allocate(driver: Driver, side: Operand) -> Block:
+    try:
+        return driver.allocate(side.memory, side.nbytes, side.device)
+    except (DriverError, OSError) as error:
+        if side.nbytes < HUGE_BYTES:
+            raise
+        raise NotImplementedError(f"huge pitches in {side.memory.value} memory: {error}") from None
+
+
+class _Pair:
+    """The two live blocks of a copy, and what they should hold."""
+
+    def __init__(self, case: Copy, dst: Block, src: Block) -> None:
+        self._case = case
+        self._src = Mirror(src, windows(case, case.src), is_source=True)
+        self.dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
+
+    def call(self, stream: int | None, graph: int) -> Call:
+        case, dst, src = self._case, self.dst.block, self._src.block
+        dst_pitch, dst_slice_pitch = case.pitches(case.dst)
+        src_pitch, src_slice_pitch = case.pitches(case.src)
+        return Call(
+            case,
+            0 if case.dst.null else dst.address + case.dst.offset,
+            0 if case.src.null else src.address + case.src.offset,
+            *case.extent,
+            dst_pitch,
+            src_pitch,
+            dst_slice_pitch,
+            src_slice_pitch,
+            stream,
+            dst,
+            src,
+            graph,
+        )
+
+    def queue_earlier_work(self, stream: int) -> None:
+        """Set each operand's first byte on the stream, so that a copy that jumps the queue shows."""
+        case = self._case
+        for mirror, side in ((self.dst, case.dst), (self._src, case.src)):
+            if case.has_earlier_work(side):
+                mirror.block.driver.memset_async(mirror.block.address + side.offset, EARLIER_VALUE, 1, stream)
+                mirror.model[side.offset] = EARLIER_VALUE
+
+    def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
+        """Makes the copy in the model."""
+        case = self._case
+        if case.moves_bytes and case.form.is_memset:
+            self.dst.view(case, case.dst)[...] = MEMSET_VALUE
+        elif case.moves_bytes:
+            self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
+
+    def toggle_source(self) -> None:
+        for window in windows(self._case, self._case.src) if self._case.reuses_source else ():
+            self._src.block.array()[window.start : window.stop] ^= _SCRIBBLE
+
+    def judge(self, when_promised: Bytes, was_refused: bool) -> None:
+        expected, actual = self.dst.expected(), self.dst.actual()
+        wrong = actual != expected
+        if self._case.reuses_source:
+            self.toggle_source()
+            if wrong.any() and np.array_equal(actual[wrong], expected[wrong] ^ _SCRIBBLE):
+                detail = "the pageable source was read after the call had returned"
+                raise Failure(Symptom.EARLY_RETURN, detail, self.dst.picture(actual))
+        if wrong.any():
+            detail = f"the destination differs in {wrong.sum()} of {wrong.size} places"
+            if was_refused:
+                detail = f"the copy was refused, yet {detail}"
+            elif (actual >= MARK).all():
+                detail = "the copy succeeded, and wrote nothing"
+            raise Failure(Symptom.WRONG_BYTES, detail, self.dst.picture(actual))
+        if not self._src.is_right():
+            raise Failure(Symptom.WRONG_BYTES, "the source changed", self._src.picture(self._src.actual()))
+        if not np.array_equal(when_promised, expected):
+            moment = (
+                "the call returned" if self._case.mode is Mode.BLOCKING else "the stream was synchronised"
+            )
+            detail = f"the bytes arrived only after {moment}"
+            raise Failure(Symptom.EARLY_RETURN, detail, self.dst.picture(when_promised))
+
+
+class _Trial:
+    """One call of the function under test."""
+
+    def __init__(
+        self, driver: Driver, case: Copy | Batch, pairs: list[_Pair], copy: Callable[[Any], object]
+    ) -> None:
+        self._driver = driver
+        self._case = case
+        self._pairs = pairs
+        self._copy = copy
+        self._refusal: Exception | None = None
+        self._form = case.form if isinstance(case, Copy) else Form.PLAIN
+
+    def run(self) -> None:
+        driver, case = self._driver, self._case
+        issue = {Mode.BLOCKING: self._block, Mode.STREAM: self._queue, Mode.CAPTURE: self._capture}[case.mode]
+        with driver.on_device(case.device):
+            try:
+                when_promised = issue()
+            finally:
+                driver.synchronize()
+        self._judge_refusal()
+        for number, pair in enumerate(self._pairs):
+            if isinstance(case, Copy):
+                pair.expect()
+            elif not self._refusal:
+                pair.expect(list(case.parts[number].dst_index), list(case.parts[number].src_index))
+            pair.judge(when_promised[number], self._refusal is not None)
+
+    # Each way to issue the copy returns the destinations as they are when it should be complete.
+
+    def _block(self) -> list[Bytes]:
+        with self._driver.delay(self._form.default_stream):
+            self._call(None)
+            return self._destinations()
+
+    def _queue(self) -> list[Bytes]:
+        with self._driver.stream(self._case.device) as stream, self._driver.delay(stream):
+            self._call(stream)
+            for pair in self._pairs:
+                pair.toggle_source()
+            self._driver.synchronize_stream(stream)
+            return self._destinations()
+
+    def _capture(self) -> list[Bytes]:
+        driver = self._driver
+        try:
+            with driver.stream(self._case.device) as stream:
+                with driver.new_graph() if self._form.is_node else driver.capture(stream) as graph:
+                    self._call(stream, graph.handle)
+                with contextlib.ExitStack() as cleanup:
+                    cleanup.callback(graph.destroy)
+                    if not self._refusal:
+                        driver.synchronize()
+                        for pair in self._pairs:
+                            pair.dst.fill()  # only what the launch does may count
+                        with driver.delay(stream):
+                            graph.launch(stream)
+                            driver.synchronize_stream(stream)
+                            return self._destinations()
+        except DriverError as error:
+            if self._refusal is None or isinstance(self._refusal, NotImplementedError):
+                self._refusal = error
+        return self._destinations()
+
+    def _destinations(self) -> list[Bytes]:
+        return [pair.dst.actual() for pair in self._pairs]
+
+    def _call(self, stream: int | None, graph: int = 0) -> None:
+        for pair in self._pairs:
+            pair.queue_earlier_work(stream or self._form.default_stream)
+        calls = [pair.call(stream, graph) for pair in self._pairs]
+        call: Call | BatchCall = calls[0]
+        if isinstance(self._case, Batch):
+            call = BatchCall(self._case, tuple(each.views() for each in calls), stream)
+        try:
+            self._copy(call)
+        except Exception as error:
+            self._refusal = error
+
+    def _judge_refusal(self) -> None:
+        refusal, flaw = self._refusal, self._case.flaw
+        if isinstance(refusal, NotImplementedError):
+            raise refusal
+        if refusal and not flaw:
+            changed = [pair.dst.picture(pair.dst.actual()) for pair in self._pairs if not pair.dst.is_right()]
+            detail = f"{type(refusal).__name__}: {refusal}"
+            raise Failure(Symptom.FALSE_REFUSAL, detail, *changed[:1]) from refusal
+        if flaw and not refusal:
+            raise Failure(Symptom.MISSED_REFUSAL, f"{flaw.value} was accepted")
+
+
+def _check_sequence(driver: Driver, case: Sequence, copy: CopyFunction, classify: Classifier | None) -> None:
+    slots: dict[int, Block] = {}
+    try:
+        for step, item in case.resolved():
+            if isinstance(item, Copy):
+                _Trial(driver, item, [_Pair(item, slots[step.slot], slots[step.source])], copy).run()
+            elif step.action in (Action.ALLOCATE, Action.FREE):
+                if step.slot in slots:
+                    slots.pop(step.slot).free()
+                if step.action is Action.ALLOCATE:
+                    slots[step.slot] = _allocate(driver, item)
+            elif step.action is Action.REGISTER:
+                slots[step.slot].register()
+            elif step.action is Action.UNREGISTER:
+                slots[step.slot].unregister()
+            elif classify:
+                _check_type(slots[step.slot], step.offset, classify)
+    finally:
+        for block in slots.values():
+            block.free()
+
+
+def _check_type(block: Block, offset: int, classify: Classifier) -> None:
+    expected = block.memory.type_name, block.device if block.memory.on_device else None
+    try:
+        answer: object = classify(block.address + offset)
+    except Exception as error:
+        answer = error
+    if answer != expected:
+        detail = f"{block.memory.value} memory is reported as {answer!r}, not as {expected!r}"
+        raise Failure(Symptom.MISCLASSIFICATION, detail)

@@ -1,0 +1,113 @@
+"""Holds the records of faults to what their witnesses do on each release: raw, and through every way."""
+
+import collections
+import contextlib
+import copy
+
+import emulated
+import packages
+import pytest
+
+from memkind._quirks import RECORDS, Cover, Quirk, Way
+from memkind._quirks.model import Limit
+from memkind.emulator import RELEASES, Machine, prepare
+from memkind.fuzz import Copy
+from memkind.fuzz.cases.traits import traits
+from memkind.fuzz.cases.witnesses import case_of
+from memkind.fuzz.judging import causes
+from memkind.fuzz.judging.cover import measure_cover
+from memkind.fuzz.running.runner import Crew, Target
+from memkind.fuzz.subjects import RAW_SUBJECTS
+
+# Each machine, with the needs of the witnesses that it runs.
+MACHINES = {
+    Machine(): ("", "emulator"),
+    Machine(peer_access=False): ("no peer access",),
+    Machine(xnack=True): ("XNACK",),
+}
+TIMEOUT = 5
+
+
+def raw_symptoms(crew, case):
+    """By subject. A second crash of one copy would cost a process, and say no more."""
+    symptoms, was_tested = {}, False
+    for subject in RAW_SUBJECTS:
+        outcome = crew.run({subject: case}, patient=True)[subject]
+        assert not outcome.blocked, outcome.untested
+        was_tested |= not outcome.untested
+        if outcome.symptom:
+            symptoms[subject] = outcome.symptom
+            if outcome.symptom.fatal and isinstance(case, Copy):
+                break
+    return symptoms if was_tested else None
+
+
+def judge_witness(crew, version, record, case, covers):
+    """Yields where the record is wrong, and adds to `covers` what each way made of the case."""
+    symptoms = raw_symptoms(crew, case)
+    if record.affects(version) and not symptoms:
+        yield f"is listed, but a witness {'cannot run' if symptoms is None else 'passes'}"
+    for subject, symptom in (symptoms or {}).items():
+        listed = [
+            one.name for one in causes.suspects(case, subject, symptom, version) if one.affects(version)
+        ]
+        if not record.affects(version) and not set(listed) - {record.name}:
+            yield f"is not listed, but a witness ends in {symptom.value}"
+        elif record.affects(version) and not (record.name in listed and symptom in record.effects):
+            yield f"has no effect or no rule for {symptom.value}"
+    if record.affects(version) and symptoms:
+        for way, cover in measure_cover(crew, Way, case, set(symptoms.values())).items():
+            covers[way].append(cover)
+            if cover is not (claimed := record.cover_of_case(way, version, traits(case))):
+                yield f"says {claimed.value} for the {way.value}, but a witness is {cover.value}"
+
+
+def disagreements(release, records):
+    emulated.require(release)
+    found, covers = [], collections.defaultdict(lambda: collections.defaultdict(list))
+    for machine, needs in MACHINES.items():
+        if not any(witness.needs in needs for record in records for witness in record.witnesses):
+            continue
+        launch = prepare(release, machine)
+        target = Target(release, launch.python, launch.env | packages.environment(packages.HIP_PYTHON_10))
+        with contextlib.closing(Crew(target, RAW_SUBJECTS[:1], TIMEOUT)) as crew:
+            runtime = crew.await_start()
+            assert set(needs) <= {"", *runtime.features}
+            crew.unavailable.update(runtime.unavailable)
+            for record in records:
+                for witness in record.witnesses_on(runtime.version, runtime.features):
+                    if witness.needs in needs:
+                        faults = judge_witness(
+                            crew, runtime.version, record, case_of(witness), covers[record]
+                        )
+                        found += [f"{record.name} {fault}: {witness}" for fault in faults]
+    for record in (record for record in records if record.affects(runtime.version)):
+        for way in Way:
+            seen, claimed = Cover.overall(covers[record][way]), record.cover(way, runtime.version)
+            if seen is not claimed:
+                found.append(f"{record.name} says {claimed.value} for the {way.value}, and not {seen.value}")
+    return found
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_records_say_what_their_witnesses_do(release):
+    assert disagreements(release, [record for record in RECORDS.values() if record.versions]) == []
+
+
+def test_a_wrong_record_is_noticed():
+    def altered(record, **changes):
+        record = copy.copy(record)
+        vars(record).update(changes)
+        return record
+
+    expected = {
+        altered(Quirk.PITCH_TRUNCATED, versions="all"): "is listed, but a witness passes",
+        altered(Quirk.DRIVER_3D_NOT_CAPTURED, versions="to 6.0"): "is not listed, but",
+        altered(Quirk.MEMSET_IGNORES_SLICE_PITCH, avoided_by=[Way.GUARD]): "says avoided for the guard",
+        altered(Quirk.CAPTURED_ON_OTHER_GPU, refused_by=[]): "says remains for the engine",
+        altered(Quirk.STREAMS_UNCHECKED, limits=[Limit([Way.HEADER], "node call")]): "says partly for the",
+        altered(Quirk.MEMSET_NODE_MISCHECKED, effects=[]): "has no effect or no rule",
+    }
+    found = disagreements(emulated.quickest(), list(expected))
+    for record, text in expected.items():
+        assert any(line.startswith(f"{record.name} {text}") for line in found), found
