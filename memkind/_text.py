@@ -1,8 +1,6 @@
-"""Words and numbers that the commands share."""
+"""Words and numbers in the tools' reports."""
 
 from collections.abc import Sequence
-
-COULD_NOT_RUN = 2  # the exit status of every command
 
 
 def printable(text: str) -> str:

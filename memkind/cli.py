@@ -2,11 +2,12 @@
 
 import argparse
 import importlib
+import signal
 import sys
 from collections.abc import Sequence
 
 from memkind import __version__, get_include
-from memkind._text import COULD_NOT_RUN
+from memkind._command import COULD_NOT_RUN
 
 # command: (subpackage, summary)
 _COMMANDS = {
@@ -41,10 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (error.name or "").startswith("memkind"):
             raise
-        print(
-            f"memkind {command} needs the module {error.name}. "
-            f"In memkind's source folder, run: pip install '.[emulator,fuzz,doctor]'",
-            file=sys.stderr,
-        )
+        remedy = "In memkind's source folder, run: pip install '.[emulator,fuzz,doctor]'"
+        print(f"memkind {command} needs the module {error.name}. {remedy}", file=sys.stderr)
         return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     return status

@@ -23,7 +23,7 @@ from memkind.fuzz.subjects import RAW_SUBJECTS
 MACHINES = {
     Machine(): ("", "emulator"),
     Machine(peer_access=False): ("no peer access",),
-    Machine(xnack=True): ("XNACK",),
+    Machine(gpus=("gfx90a",), xnack=True): ("XNACK",),
 }
 TIMEOUT = 5
 

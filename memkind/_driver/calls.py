@@ -5,8 +5,10 @@ import collections
 import contextlib
 import ctypes
 import enum
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
+
+from .names import NAMES
 
 _NON_BLOCKING = 1
 _GLOBAL_CAPTURE = 0
@@ -71,12 +73,12 @@ class Calls(abc.ABC):
     """One runtime library. The copies return its status; all others raise DriverError."""
 
     platform: ClassVar[str]
-    functions: ClassVar[Mapping[str, str]]  # operation: the vendor's name for it
     version: tuple[int, ...]
 
     def __init__(self, library: ctypes.CDLL, path: str) -> None:
         self.lib = library
         self.path = path
+        self.functions = {operation: names[self.platform == "cuda"] for operation, names in NAMES.items()}
         self.emulated = self.platform == "hip" and _emulator_is_active()
         self._service_streams: dict[int, int] = {}
         self._idle_streams: dict[tuple[int, bool], list[int]] = collections.defaultdict(list)

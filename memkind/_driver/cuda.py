@@ -1,7 +1,6 @@
 """The driver's calls on CUDA. Needs only libcuda, and works in the primary contexts."""
 
 import ctypes
-from types import MappingProxyType
 
 from .base import Driver, Kind, Pitched
 
@@ -31,62 +30,6 @@ def _location(memory_type: int, address: int) -> tuple[int, int, int, int]:
 
 class CudaDriver(Driver):
     platform = "cuda"
-    functions = MappingProxyType(
-        {
-            "init": "cuInit",
-            "version": "cuDriverGetVersion",
-            "device_count": "cuDeviceGetCount",
-            "get_device": "cuCtxGetDevice",
-            "get_context": "cuCtxGetCurrent",
-            "set_context": "cuCtxSetCurrent",
-            "primary_context": "cuDevicePrimaryCtxRetain",
-            "synchronize": "cuCtxSynchronize",
-            "stream_create": "cuStreamCreate",
-            "stream_destroy": "cuStreamDestroy_v2",
-            "stream_synchronize": "cuStreamSynchronize",
-            "launch_host_function": "cuLaunchHostFunc",
-            "capture_begin": "cuStreamBeginCapture_v2",
-            "capture_end": "cuStreamEndCapture",
-            "graph_create": "cuGraphCreate",
-            "graph_instantiate": "cuGraphInstantiate_v2",
-            "graph_launch": "cuGraphLaunch",
-            "graph_destroy": "cuGraphDestroy",
-            "executable_destroy": "cuGraphExecDestroy",
-            "memset_async": "cuMemsetD8Async",
-            "memcpy": "cuMemcpy",
-            "memcpy_async": "cuMemcpyAsync",
-            "upload": "cuMemcpyHtoD_v2",
-            "upload_async": "cuMemcpyHtoDAsync_v2",
-            "download": "cuMemcpyDtoH_v2",
-            "download_async": "cuMemcpyDtoHAsync_v2",
-            "device_copy": "cuMemcpyDtoD_v2",
-            "device_copy_async": "cuMemcpyDtoDAsync_v2",
-            "memcpy2d": "cuMemcpy2DUnaligned_v2",
-            "memcpy2d_async": "cuMemcpy2DAsync_v2",
-            "memcpy3d": "cuMemcpy3D_v2",
-            "memcpy3d_async": "cuMemcpy3DAsync_v2",
-            "pointer_attributes": "cuPointerGetAttributes",
-            "register": "cuMemHostRegister_v2",
-            "unregister": "cuMemHostUnregister",
-            "device_alias": "cuMemHostGetDevicePointer_v2",
-            "allocate": "cuMemAlloc_v2",
-            "allocate_pinned": "cuMemHostAlloc",
-            "allocate_managed": "cuMemAllocManaged",
-            "allocate_pitched": "cuMemAllocPitch_v2",
-            "allocate_async": "cuMemAllocAsync",
-            "free": "cuMemFree_v2",
-            "free_pinned": "cuMemFreeHost",
-            "free_async": "cuMemFreeAsync",
-            "vmm_granularity": "cuMemGetAllocationGranularity",
-            "vmm_reserve": "cuMemAddressReserve",
-            "vmm_unreserve": "cuMemAddressFree",
-            "vmm_create": "cuMemCreate",
-            "vmm_release": "cuMemRelease",
-            "vmm_map": "cuMemMap",
-            "vmm_unmap": "cuMemUnmap",
-            "vmm_set_access": "cuMemSetAccess",
-        }
-    )
 
     def __init__(self, library: ctypes.CDLL, path: str) -> None:
         super().__init__(library, path)

@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-from types import MappingProxyType
 
 from memkind._quirks import decode_version
 
@@ -46,58 +45,6 @@ class _PointerAttributes(ctypes.Structure):
 
 class HipDriver(Driver):
     platform = "hip"
-    functions = MappingProxyType(
-        {
-            "init": "hipInit",
-            "version": "hipRuntimeGetVersion",
-            "last_error": "hipGetLastError",
-            "device_count": "hipGetDeviceCount",
-            "get_device": "hipGetDevice",
-            "get_context": "hipCtxGetCurrent",
-            "set_device": "hipSetDevice",
-            "device_attribute": "hipDeviceGetAttribute",
-            "can_reach": "hipDeviceCanAccessPeer",
-            "synchronize": "hipDeviceSynchronize",
-            "stream_create": "hipStreamCreateWithFlags",
-            "stream_destroy": "hipStreamDestroy",
-            "stream_synchronize": "hipStreamSynchronize",
-            "launch_host_function": "hipLaunchHostFunc",
-            "capture_begin": "hipStreamBeginCapture",
-            "capture_end": "hipStreamEndCapture",
-            "graph_create": "hipGraphCreate",
-            "graph_instantiate": "hipGraphInstantiate",
-            "graph_launch": "hipGraphLaunch",
-            "graph_destroy": "hipGraphDestroy",
-            "executable_destroy": "hipGraphExecDestroy",
-            "memset_async": "hipMemsetAsync",
-            "memcpy": "hipMemcpy",
-            "memcpy_async": "hipMemcpyAsync",
-            "memcpy2d": "hipMemcpy2D",
-            "memcpy2d_async": "hipMemcpy2DAsync",
-            "memcpy3d": "hipMemcpy3D",
-            "memcpy3d_async": "hipMemcpy3DAsync",
-            "pointer_attributes": "hipPointerGetAttributes",
-            "register": "hipHostRegister",
-            "unregister": "hipHostUnregister",
-            "device_alias": "hipHostGetDevicePointer",
-            "allocate": "hipMalloc",
-            "allocate_pinned": "hipHostMalloc",
-            "allocate_managed": "hipMallocManaged",
-            "allocate_pitched": "hipMallocPitch",
-            "allocate_async": "hipMallocAsync",
-            "free": "hipFree",
-            "free_pinned": "hipHostFree",
-            "free_async": "hipFreeAsync",
-            "vmm_granularity": "hipMemGetAllocationGranularity",
-            "vmm_reserve": "hipMemAddressReserve",
-            "vmm_unreserve": "hipMemAddressFree",
-            "vmm_create": "hipMemCreate",
-            "vmm_release": "hipMemRelease",
-            "vmm_map": "hipMemMap",
-            "vmm_unmap": "hipMemUnmap",
-            "vmm_set_access": "hipMemSetAccess",
-        }
-    )
 
     def __init__(self, library: ctypes.CDLL, path: str) -> None:
         super().__init__(library, path)

@@ -177,33 +177,21 @@ def _view(address: int, nbytes: int) -> Bytes:
     return np.frombuffer(memoryview((ctypes.c_ubyte * nbytes).from_address(address)), np.uint8)
 
 
-def _pageable(block: Block, _: contextlib.ExitStack) -> _Allocation:
-    host = fresh_pages(block.nbytes)
-    return host.ctypes.data, host
-
-
-def _registered(block: Block, _: contextlib.ExitStack) -> _Allocation:
+def _from_the_system(block: Block, _: contextlib.ExitStack) -> _Allocation:
     host = block._host = fresh_pages(block.nbytes)
     aliases = list(map(block._register, registered_parts(block.memory, block.nbytes)))
     return aliases[0] if block.memory is Memory.REGISTERED_ALIAS else host.ctypes.data, host
 
 
-def _pinned(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
-    address = block.driver.create("allocate_pinned", block.nbytes, PORTABLE_AND_MAPPED)
-    cleanup.callback(block.driver.call, "free_pinned", address)
-    return address, _view(address, block.nbytes)
-
-
-def _managed(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
-    address = block.driver.create("allocate_managed", block.nbytes, _ATTACH_GLOBAL)
-    cleanup.callback(block.driver.call, "free", address)
-    return address, _view(address, block.nbytes)
-
-
-def _device(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
-    address = block.driver.create("allocate", block.nbytes)
-    cleanup.callback(block.driver.call, "free", address)
-    return address, None
+def _plain(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    allocation, flags, release = {
+        Memory.PINNED: ("allocate_pinned", PORTABLE_AND_MAPPED, "free_pinned"),
+        Memory.MANAGED: ("allocate_managed", _ATTACH_GLOBAL, "free"),
+        Memory.DEVICE: ("allocate", 0, "free"),
+    }[block.memory]
+    address = block.driver.create(allocation, block.nbytes, flags)
+    cleanup.callback(block.driver.call, release, address)
+    return address, None if block.memory.on_device else _view(address, block.nbytes)
 
 
 def _pitched(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
@@ -255,16 +243,9 @@ def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
 
 
 _ALLOCATORS: dict[Memory, Callable[[Block, contextlib.ExitStack], _Allocation]] = {
-    Memory.PAGEABLE: _pageable,
-    Memory.PINNED: _pinned,
-    Memory.REGISTERED: _registered,
-    Memory.REGISTERED_ALIAS: _registered,
-    Memory.PARTLY_REGISTERED: _registered,
-    Memory.REGISTERED_PARTS: _registered,
-    Memory.MANAGED: _managed,
-    Memory.DEVICE: _device,
+    **dict.fromkeys(Memory, _from_the_system),
+    **dict.fromkeys((Memory.PINNED, Memory.MANAGED, Memory.DEVICE), _plain),
+    **dict.fromkeys((Memory.VMM, Memory.VMM_CHUNKS), _vmm),
     Memory.PITCHED: _pitched,
     Memory.POOL: _pool,
-    Memory.VMM: _vmm,
-    Memory.VMM_CHUNKS: _vmm,
 }

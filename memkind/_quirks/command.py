@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from memkind._command import new_parser
 from memkind._quirks import NEWEST_RUN, RECORDS, Cover, Record, Way, quirks_for
 from memkind._text import dotted, tabulated
 
@@ -65,16 +66,13 @@ def _table(records: list[Record], version: Version) -> Iterator[str]:
     rows = [["HIP", "worst effect", *(way.value for way in Way), "quirk"]]
     for record in records:
         covers = (record.cover(way, version).value if record.witnesses else "-" for way in Way)
-        rows.append([record.versions or "CUDA", record.effects[0].value, *covers, record.title])
+        title = f"{record.name}: {record.summary}"
+        rows.append([record.versions or "CUDA", record.effects[0].value, *covers, title])
     return map("".join, tabulated(rows) if records else [])
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="memkind quirks",
-        description="List ROCm's known faults: all, one version's, or what changes between two.",
-        allow_abbrev=False,
-    )
+    parser = new_parser("quirks", "List ROCm's known faults: all, a version's, or the changes between two.")
     parser.add_argument("--json", action="store_true", help="print the whole records as JSON")
     parser.add_argument("old", nargs="?", type=_version, metavar="OLD", help="a version of HIP, such as 6.3")
     parser.add_argument("new", nargs="?", type=_version, metavar="NEW", help="another, to compare with")

@@ -122,10 +122,6 @@ class Record:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    @property
-    def title(self) -> str:
-        return f"{self.name}: {self.summary}"
-
     def affects(self, version: tuple[int, ...]) -> bool:
         return bool(self.versions and version) and is_among(version, self.versions)
 

@@ -87,8 +87,7 @@ class Quirk:
                    W("device", "device", (1, 1, 4), "stream", "batch", shows_on="from 7.1")])
     OVERRUN_ACCEPTED = Record(
         "from 7.0", [ACCEPTED, CRASH], "A 2D or 3D copy from an interior pointer may run past its allocation",
-        "Checks bounds itself", "measured; 7e152bb0f", avoided_by=EVERY_WAY,
-        limits=[IN_3D_PEER_CALLS],
+        "Checks bounds itself", "measured; 7e152bb0f", avoided_by=EVERY_WAY, limits=[IN_3D_PEER_CALLS],
         witnesses=[W("registered", "device", offset=32, slack=-1),
                    W("device", "device", BOX, "stream", "peer", offset=64, slack=-1)])
     EMPTY_COPY_REFUSED = Record(
@@ -98,8 +97,7 @@ class Quirk:
     DEVICE_COPY_RETURNS_EARLY = Record(
         "from 5.6", [EARLY], "A blocking device-to-device copy returns before it is done",
         "Waits for the stream itself", "measured, from 5.6; dfefc9717", avoided_by=[ENGINE, DROP_IN],
-        on_cuda=EARLY,
-        limits=[OUTSIDE_PLAIN_CALLS],
+        on_cuda=EARLY, limits=[OUTSIDE_PLAIN_CALLS],
         witnesses=[W("device", "device", (8,)),
                    W("device", "device", (8,), form="driver-style")])
     PAGEABLE_UPLOAD_RETURNS_EARLY = Record(
@@ -175,8 +173,7 @@ class Quirk:
     VMM_COPY_ON_OTHER_GPU = Record(
         "from 6.2", [WRONG, CRASH],
         "A copy of VMM memory runs on the current GPU, even if that has no mapping", "Runs it on the owner",
-        "measured", avoided_by=EVERY_WAY,
-        limits=[IN_BATCHES],
+        "measured", avoided_by=EVERY_WAY, limits=[IN_BATCHES],
         witnesses=[W("vmm", "pageable", gpus=(0, 1, 0), shows_on="to 7.1"),
                    W("pageable", "vmm", (8,), gpus=(0, 0, 1), shows_on="from 7.2"),
                    W("pageable", "vmm", (8,), "stream", "batch", gpus=(0, 0, 1), shows_on="from 7.2")])
@@ -209,8 +206,7 @@ class Quirk:
     HOST_COPY_CRASHES = Record(
         "6.0 to 6.1", [CRASH], "A host-to-host copy that is linear or has an odd pitch gives the device "
         "address of registered memory to the CPU", "Makes it a 2D copy whose pitch is a multiple of 4",
-        "measured", avoided_by=EVERY_WAY,
-        limits=[IN_NODES],
+        "measured", avoided_by=EVERY_WAY, limits=[IN_NODES],
         witnesses=[W("registered", "pinned", (8,)),
                    W("registered", "pinned", (8,), "capture", "node")])
     TALL_COPY_FAILS = Record(
@@ -253,14 +249,12 @@ class Quirk:
         "6.2 to 7.1", [WRONG],
         "A 2D or 3D memset of pinned memory again fills only the first row of each slice",
         "The guard fills it row by row", "measured on 6.2 to 6.4, and gone in 7.2; a9f05e22d",
-        avoided_by=GUARDED, part_of="MEMSET_FILLS_ONE_ROW",
-        limits=[IN_MEMSET_NODES],
+        avoided_by=GUARDED, part_of="MEMSET_FILLS_ONE_ROW", limits=[IN_MEMSET_NODES],
         witnesses=[W("pinned", form="memset"),
                    W("pinned", mode="capture", form="memset node", slack=64)])
     MANAGED_MEMSET_FILLS_ONE_ROW = Record(
         "to 5.3", [WRONG], "A 2D or 3D memset of managed memory fills only the first row of each slice",
-        "The guard fills it row by row", "measured on 5.2", avoided_by=GUARDED,
-        limits=[IN_MEMSET_NODES],
+        "The guard fills it row by row", "measured on 5.2", avoided_by=GUARDED, limits=[IN_MEMSET_NODES],
         witnesses=[W("managed", form="memset"),
                    W("managed", mode="capture", form="memset node", slack=64)])
     MEMSET_IGNORES_SLICE_PITCH = Record(
@@ -395,8 +389,7 @@ class Quirk:
                    W("pageable", "vmm", mode="capture", gpus=(0, 0, 1), shows_on="6.2 to 6.4")])
     CAPTURED_HOST_LINEAR = Record(
         "from 7.0", [CRASH, REFUSAL], "A captured 1D host-to-host copy fails or crashes at instantiation",
-        "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY,
-        limits=[IN_NODES],
+        "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY, limits=[IN_NODES],
         witnesses=[W("pinned", "pinned", (8,), "capture", gpus=(0, 1, 0)),
                    W("pinned", "pinned", (8,), "capture", "node", gpus=(0, 1, 0))])
     LAUNCH_NOT_CAPTURED = Record(

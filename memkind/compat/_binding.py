@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from memkind import InvalidCopyError, NoRuntimeError, RuntimeCallError
 from memkind._core.api import wait_for
 from memkind._core.errors import DeadStreamError, UncapturableError
-from memkind.compat import _calls, _perform
+from memkind.compat import _calls
 from memkind.compat._calls import Call, Form, Pointer, Side, Status
 from memkind.guard.rules import Box, Review
 
@@ -154,19 +154,19 @@ class Binding(abc.ABC):
             return native(call.kind)  # which says so in its own way
 
     def _carry_out(self, call: Call, native: Callable[[int], int]) -> int:
-        _perform.check_buffers(call)
+        _calls.check_buffers(call)
         if call.form is Form.DISPUTED:
             return self._leave_to_runtime(call, native)
         try:
-            _perform.perform(call)
+            _calls.perform(call)
         except UncapturableError:
-            _perform.check_allocations(call)
+            _calls.check_allocations(call)
             return native(_calls.DEFAULT_KIND)
         return Status.SUCCESS
 
     def _leave_to_runtime(self, call: Call, native: Callable[[int], int]) -> int:
         """Waits afterwards, since the caller's own kind might have made the call wait."""
-        _perform.check_allocations(call)
+        _calls.check_allocations(call)
         status = native(_calls.DEFAULT_KIND)
         if status == Status.SUCCESS:
             with contextlib.suppress(UncapturableError):

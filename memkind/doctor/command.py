@@ -5,26 +5,23 @@ import contextlib
 import ctypes
 import json
 import os
-import signal
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 
-from memkind._text import COULD_NOT_RUN, printable
+from memkind._command import COULD_NOT_RUN, complain, new_parser
 from memkind.doctor.diagnosis import diagnose
 from memkind.doctor.errors import DoctorError
 
 _HEALTHY, _PROBLEMS = 0, 1
-_INTERRUPTED = 128 + signal.SIGINT
 _STDOUT, _STDERR = 1, 2
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="memkind doctor",
-        description="Check this machine's runtimes, GPUs and binaries.",
+    parser = new_parser(
+        "doctor",
+        "Check this machine's runtimes, GPUs and binaries.",
         epilog="Exit status: 0 when healthy, 1 with problems, 2 when it could not run.",
-        allow_abbrev=False,
     )
     for flag, dest, metavar, summary in (
         ("--import", "imports", "MODULE", "import this first, to see which runtime it loads"),
@@ -65,10 +62,7 @@ def main(argv: Sequence[str]) -> int:
                 self_test=not options.no_self_test,
             )
     except DoctorError as error:
-        print(f"memkind doctor: {printable(str(error))}", file=sys.stderr)
-        return COULD_NOT_RUN
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+        return complain("doctor", error)
     except Exception:  # Python's own status for this would read as "problems found"
         traceback.print_exc()
         return COULD_NOT_RUN

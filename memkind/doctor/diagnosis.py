@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from memkind.doctor import checks
+from memkind.doctor.checks import binaries as fat_binaries
+from memkind.doctor.checks import bindings, copying, driver, gpus, quirks, runtimes, visibility, xnack
+from memkind.doctor.checks import imports as modules
 from memkind.doctor.report import Report
 from memkind.doctor.survey import survey
 
@@ -24,20 +26,8 @@ def diagnose(
     for name, value in {"imports": imports, "binaries": binaries, "packages": packages}.items():
         if isinstance(value, str | bytes | os.PathLike):
             raise TypeError(f"{name}={value!r} is one item; pass a list")
-    files = checks.binaries.read([Path(path) for path in binaries], list(packages))
-    imported, loaded_by = checks.imports.check(list(imports))
+    files = fat_binaries.read([Path(path) for path in binaries], list(packages))
+    imported, loaded_by = modules.check(list(imports))
     system = survey(loaded_by)
-    return Report(
-        [
-            imported,
-            checks.runtimes.check(system),
-            checks.gpus.check(system),
-            checks.visibility.check(system),
-            checks.xnack.check(system),
-            checks.driver.check(system),
-            checks.bindings.check(system),
-            checks.quirks.check(system),
-            checks.binaries.check(system, files),
-            checks.copying.check(system, self_test),
-        ]
-    )
+    machine = [each.check(system) for each in (runtimes, gpus, visibility, xnack, driver, bindings, quirks)]
+    return Report([imported, *machine, fat_binaries.check(system, files), copying.check(system, self_test)])

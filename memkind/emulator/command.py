@@ -1,24 +1,21 @@
 """`memkind emulate`."""
 
 import argparse
+import dataclasses
 import os
 import shutil
-import signal
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from memkind._command import complain, new_parser
 from memkind._core.errors import MemkindError
-from memkind._text import COULD_NOT_RUN
 from memkind.emulator import cache
 from memkind.emulator.installation import is_elf
 from memkind.emulator.launch import prepare
 from memkind.emulator.machine import DEFAULT_ARCHITECTURE, MAX_GPUS, Machine
 from memkind.emulator.releases import CATALOGUE
 from memkind.guard.launch import become, guarded
-
-_INTERRUPTED = 128 + signal.SIGINT
 
 
 def _gpus(text: str) -> tuple[str, ...]:
@@ -33,11 +30,10 @@ def _gpus(text: str) -> tuple[str, ...]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="memkind emulate",
+    parser = new_parser(
+        "emulate",
+        "Run Python or a native executable on an unmodified ROCm runtime, with no GPU.",
         usage="%(prog)s [options] RELEASE [python arguments | EXECUTABLE [arguments]]",
-        description="Run Python or a native executable on an unmodified ROCm runtime, with no GPU.",
-        allow_abbrev=False,
     )
     add = parser.add_argument
     add("--list", action="store_true", help="show the releases and exit")
@@ -48,8 +44,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="ARCH,ARCH|N",
         help=f"each GPU's architecture, or a number of {DEFAULT_ARCHITECTURE} (default: 2)",
     )
-    add("--no-peer-access", action="store_true", help="GPUs cannot reach each other's memory")
-    add("--no-hmm", action="store_true", help="no heterogeneous memory management")
+    add("--no-peer-access", dest="peer_access", action="store_false", help="GPUs cannot reach each other")
+    add("--no-hmm", dest="hmm", action="store_false", help="no heterogeneous memory management")
     add("--xnack", action="store_true", help="GPUs retry page faults, and so reach pageable memory")
     add("--large-bar", action="store_true", help="the CPU can reach device memory")
     add("--hold", action="store_true", help="run queued work only when it is waited for")
@@ -87,16 +83,7 @@ def _native_path(argument: str) -> str | None:
 
 def _start(options: argparse.Namespace) -> NoReturn:
     release, *arguments = options.command
-    machine = Machine(
-        gpus=options.gpus,
-        peer_access=not options.no_peer_access,
-        hmm=not options.no_hmm,
-        xnack=options.xnack,
-        large_bar=options.large_bar,
-        hold=options.hold,
-        trace=options.trace,
-        interpret=options.interpret,
-    )
+    machine = Machine(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Machine)})
     launch = prepare(release, machine)
     native = _native_path(arguments[0]) if arguments else None
     command = [*launch.native, native, *arguments[1:]] if native else [*launch.python, *arguments]
@@ -115,7 +102,4 @@ def main(argv: Sequence[str]) -> int:
             return 0
         _start(options)
     except (MemkindError, OSError) as error:
-        print(f"memkind emulate: {error}", file=sys.stderr)
-        return COULD_NOT_RUN
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+        return complain("emulate", error)

@@ -17,7 +17,7 @@ _DECLARATION = "void memkind_agent_stop(const char*);\n"
 _STAND_IN = 'void {0}(void) {{ memkind_agent_stop("{0}"); }}\n'
 
 
-def _hsa_calls(library: Path, *, imported: bool) -> set[str]:
+def dynamic_symbols(library: Path, *, imported: bool) -> set[str]:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
     from elftools.elf.sections import SymbolTableSection
@@ -28,16 +28,13 @@ def _hsa_calls(library: Path, *, imported: bool) -> set[str]:
             symbols = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
     except ELFError as error:
         raise EmulatorError(f"{library} is damaged ({error}). Give the path of a libamdhip64.") from error
-    return {
-        symbol.name
-        for symbol in symbols
-        if _HSA_CALL.fullmatch(symbol.name) and (symbol["st_shndx"] == "SHN_UNDEF") == imported
-    }
+    return {symbol.name for symbol in symbols if (symbol["st_shndx"] == "SHN_UNDEF") == imported}
 
 
 def build(runtime: Path, agent: Path, output: Path) -> bool:
     """Compiles the stand-ins that `runtime` needs into the library `output`. False if it needs none."""
-    unknown = sorted(_hsa_calls(runtime, imported=True) - _hsa_calls(agent, imported=False))
+    lacking = dynamic_symbols(runtime, imported=True) - dynamic_symbols(agent, imported=False)
+    unknown = sorted(filter(_HSA_CALL.fullmatch, lacking))
     if not unknown:
         return False
     compiler = shlex.split(os.environ.get("CC") or "cc")

@@ -17,8 +17,9 @@ from pathlib import Path
 from hypothesis.configuration import set_hypothesis_home_dir
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from memkind._command import COULD_NOT_RUN, complain, new_parser
 from memkind._core.errors import MemkindError
-from memkind._text import COULD_NOT_RUN, printable
+from memkind._text import printable
 from memkind.fuzz.cases.generate import generate
 from memkind.fuzz.judging.baseline import compare
 from memkind.fuzz.judging.findings import Lead, Report, Run
@@ -47,18 +48,17 @@ def main(argv: Sequence[str]) -> int:
         f"{run.target} is incomplete: {run.incomplete[0]}" for run in report.runs if run.incomplete
     ]
     for message in problems:
-        new_console(stderr=True).print(printable(f"memkind fuzz: {message}"), soft_wrap=True)
+        complain("fuzz", message)
     if not problems and report.fails(options.fail_on):
         return 1
     return COULD_NOT_RUN if problems or report.interrupted else 0
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="memkind fuzz",
-        description="Search a GPU runtime, by default this machine's, for copies that it gets wrong.",
+    parser = new_parser(
+        "fuzz",
+        "Search a GPU runtime, by default this machine's, for copies that it gets wrong.",
         epilog="Exit status: 2 if it could not run or is incomplete, 1 for a finding that counts, else 0.",
-        allow_abbrev=False,
     )
     add, repeat = parser.add_argument, functools.partial(parser.add_argument, action="append", default=[])
     repeat(

@@ -189,9 +189,7 @@ def _guard() -> Subject:
 
 def _drop_in() -> Subject:
     """hip-python's drop-in. A call that it does not replace goes to HIP as it is."""
-    hip = importlib.import_module("memkind.compat.hip")
-    hip.hipRuntimeGetVersion()  # makes it load its runtime
-    _require_one_runtime("hip-python")
+    hip = _started(importlib.import_module("memkind.compat.hip"))
 
     def convert(argument: object, word: Any) -> object:
         if isinstance(argument, Structure):
@@ -236,10 +234,14 @@ def _require_one_runtime(binding: str) -> None:
         raise ImportError(f"{binding} uses {others[0]}, not {tested}; pass that as --hip-library")
 
 
-def _hip_python() -> Subject:
-    hip = importlib.import_module("hip").hip
+def _started(hip: Any) -> Any:
     hip.hipRuntimeGetVersion()  # makes it load its runtime
     _require_one_runtime("hip-python")
+    return hip
+
+
+def _hip_python() -> Subject:
+    hip = _started(importlib.import_module("hip").hip)
     binding = _binding_copy(hip, "hipMemcpy", hip.hipMemcpyKind.hipMemcpyDefault)
     return Subject(lambda call: _check_status(call, int(binding(call)[0])))
 

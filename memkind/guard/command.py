@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from memkind._command import complain, new_parser
 from memkind._core.errors import MemkindError
-from memkind._text import COULD_NOT_RUN
 from memkind.guard.launch import become, guarded
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as a shell has them
@@ -20,11 +20,10 @@ def _environment_at_start() -> dict[str, str]:
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="memkind guard",
+    parser = new_parser(
+        "guard",
+        "Run a program and its children, and correct the HIP copies that their ROCm gets wrong.",
         usage="%(prog)s [--quiet] PROGRAM [ARGUMENTS]",
-        description="Run a program and its children, and correct the HIP copies that their ROCm gets wrong.",
-        allow_abbrev=False,
     )
     parser.add_argument("--quiet", action="store_true", help="do not list the corrected calls at exit")
     parser.add_argument(
@@ -42,8 +41,7 @@ def main(argv: Sequence[str]) -> int:
     try:
         become(command, guarded(_environment_at_start(), options.quiet))
     except MemkindError as error:
-        print(f"memkind guard: {error}", file=sys.stderr)
-        return COULD_NOT_RUN
+        return complain("guard", error)
     except OSError as error:
-        print(f"memkind guard: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
+        complain("guard", f"cannot run {command[0]!r}: {error.strerror}")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE

@@ -115,11 +115,6 @@ def returns_early_once(call):
     memkind_copy(replace(call, stream=0) if _count_call() == 1 else call)
 
 
-def races(call):
-    """After its first call, only one row returns early, as on a GPU."""
-    memkind_copy(replace(call, stream=0) if _count_call() == 1 or call.height == 1 else call)
-
-
 def needs_what_is_not_modelled(call):
     if call.case.ndim == 1 and call.case.flaw:
         hsa, unknown_attribute = ctypes.CDLL("libhsa-runtime64.so.1"), 0x7FFF

@@ -95,25 +95,21 @@ def examined(tmp_path, monkeypatch, name, case, on_hardware):
     emulated.require(RELEASE)
     monkeypatch.chdir(Path(__file__).parent)
     monkeypatch.setenv("PLANTED_SIGNS", str(tmp_path / "signs"))
-    with open_search(Target.emulated(RELEASE), [f"planted:{name}", "memkind"], 20) as search:
+    with open_search(Target.emulated(RELEASE), [f"planted:{name}"], 20) as search:
         search.run.runtime = replace(search.run.runtime, emulated=not on_hardware)
         search.examine(case)
     (finding,) = search.run.findings
     return finding
 
 
-@pytest.mark.parametrize("on_hardware", [False, True])
-def test_a_race_on_hardware_is_confirmed_by_its_first_row(tmp_path, monkeypatch, on_hardware):
-    side = Operand(Memory.DEVICE, 64, 0, (8, 1))
-    finding = examined(tmp_path, monkeypatch, "races", Copy(side, side, (2, 4)), on_hardware)
-    assert (finding.known, finding.shrunk, list(finding.failures)) == (on_hardware, False, ["planted:races"])
-
-
-def test_a_race_that_does_not_repeat_names_the_listed_one_that_it_resembles(tmp_path, monkeypatch):
-    side = Operand(Memory.DEVICE, 64, 0, (1,))
-    finding = examined(tmp_path, monkeypatch, "returns_early_once", Copy(side, side, (8,)), on_hardware=True)
-    assert finding.cause.endswith("does not repeat (resembles DEVICE_COPY_RETURNS_EARLY)")
-    assert not finding.known
+@pytest.mark.parametrize(
+    ("on_hardware", "memory", "is_known"),
+    [(True, Memory.DEVICE, True), (True, Memory.PINNED, False), (False, Memory.DEVICE, False)],
+)
+def test_only_a_listed_race_on_hardware_need_not_repeat(tmp_path, monkeypatch, on_hardware, memory, is_known):
+    case = Copy(Operand(Memory.DEVICE, 64, 0, (1,)), Operand(memory, 64, 0, (1,)), (8,))
+    finding = examined(tmp_path, monkeypatch, "returns_early_once", case, on_hardware)
+    assert (finding.known, finding.shrunk) == (is_known, False)
 
 
 def test_a_failure_that_repeats_in_another_way_repeats(fuzz, tmp_path):

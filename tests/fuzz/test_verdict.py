@@ -8,7 +8,7 @@ import pytest
 
 from memkind._driver import Memory
 from memkind._quirks import RECORDS, Cover, Way
-from memkind.fuzz.cases import Copy, Form, Mode, Operand
+from memkind.fuzz.cases import Copy, Form, Operand
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.judging.baseline import compare
 from memkind.fuzz.judging.findings import FAILED, NOT_TESTED, PASSED, Change, Finding, Report, Run
@@ -123,21 +123,6 @@ def test_a_baseline_excuses_only_what_is_old_and_not_memkinds(found, was_there, 
     new = run(found)
     compare(new, [baseline(*[found] * was_there)])
     assert Report(1, [new]).fails("any") == fails
-
-
-@pytest.mark.parametrize(
-    ("on_hardware", "mode", "change"),
-    [
-        (True, Mode.BLOCKING, Change.UNCHANGED),
-        (True, Mode.STREAM, Change.NEWLY_BROKEN),
-        (False, Mode.BLOCKING, Change.NEWLY_BROKEN),
-    ],
-)
-def test_a_listed_race_is_not_newly_broken_for_failing_to_repeat(on_hardware, mode, change):
-    new = run(finding("unrepeated", Symptom.EARLY_RETURN, case=replace(COPY, mode=mode)))
-    new.runtime = replace(new.runtime, emulated=not on_hardware)
-    compare(new, [baseline()])
-    assert new.changes == {"unrepeated": change}
 
 
 def test_a_run_is_held_against_the_newest_release_before_it():

@@ -7,17 +7,8 @@ from dataclasses import dataclass
 
 from memkind._driver import Kind, Pitched
 from memkind.fuzz.cases import HUGE_BYTES, MEMSET_VALUE, Copy, Form, Mode, Operand, Variant
-from memkind.fuzz.cases.arguments import (
-    NULL,
-    Argument,
-    Constant,
-    Int,
-    Invocation,
-    Result,
-    Structure,
-    Value,
-    Variable,
-)
+
+from .arguments import NULL, Argument, Constant, Int, Invocation, Result, Structure, Value, Variable
 
 STREAM, GRAPH, CONTEXT = Variable("stream"), Variable("graph"), Variable("context")
 _DESTINATION, _SOURCE = Variable("dst"), Variable("src")

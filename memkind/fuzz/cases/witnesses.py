@@ -2,20 +2,8 @@
 
 from memkind._driver import Memory
 from memkind._quirks import Witness
-from memkind.fuzz.cases import (
-    Action,
-    Case,
-    Copy,
-    Form,
-    Mode,
-    Operand,
-    Scenario,
-    Sequence,
-    Step,
-    Variant,
-    in_form,
-    reach,
-)  # fmt: skip
+from memkind.fuzz import cases
+from memkind.fuzz.cases import Action, Case, Copy, Form, Mode, Operand, Scenario, Sequence, Step, Variant
 
 
 def case_of(witness: Witness) -> Case:
@@ -26,9 +14,11 @@ def case_of(witness: Witness) -> Case:
     shape, (current, dst_gpu, src_gpu) = witness.shape, witness.gpus
     padded = (32, 8, 1)[-len(shape) :]
     strides = witness.strides or padded
-    dst_bytes, src_bytes = (max(len(reach(shape, each, 1)), 1) for each in (strides, padded))
+    dst_bytes, src_bytes = (max(len(cases.reach(shape, each, 1)), 1) for each in (strides, padded))
     dst_bytes += witness.offset + witness.slack
     dst = Operand(Memory(witness.dst), dst_bytes, witness.offset, strides, dst_gpu, witness.null)
     src = Operand(Memory(witness.src), src_bytes, 0, padded, src_gpu)
     variants = frozenset(map(Variant, witness.variants.split()))
-    return in_form(Copy(dst, src, shape, Mode(witness.mode), current, variants=variants), Form(witness.form))
+    return cases.in_form(
+        Copy(dst, src, shape, Mode(witness.mode), current, variants=variants), Form(witness.form)
+    )

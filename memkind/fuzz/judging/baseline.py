@@ -1,7 +1,6 @@
 """Holds a run against the stored run of an earlier release."""
 
 from memkind._quirks import RECORDS, quirks_for
-from memkind.fuzz.judging.causes import suspects
 from memkind.fuzz.judging.findings import PASSED, Change, Finding, Lead, Run
 from memkind.fuzz.judging.probe import HARMFUL
 from memkind.fuzz.judging.stored import StoredRun
@@ -14,7 +13,7 @@ def compare(run: Run, stored: list[StoredRun]) -> None:
     causes = {lead.cause for lead in old.leads}
     renamed = {cause: run.renamed[cause] for cause in causes & run.renamed.keys()}
     for finding in run.findings:
-        if finding.cause in {*causes, *renamed.values()} or _is_listed(run, finding, old):
+        if finding.cause in {*causes, *renamed.values()} or _is_listed(finding, old):
             run.changes[finding.cause] = Change.UNCHANGED
         elif old.subjects and old.subjects.isdisjoint(finding.failures):
             run.changes[finding.cause] = Change.NOT_COMPARED
@@ -43,14 +42,11 @@ def _predecessor(run: Run, stored: list[StoredRun]) -> StoredRun:
     return min(alike, key=lambda old: old.version)
 
 
-def _is_listed(run: Run, finding: Finding, old: StoredRun) -> bool:
+def _is_listed(finding: Finding, old: StoredRun) -> bool:
     """What the baseline's own witnesses saw counts for more than the records."""
     absent = old.absent if old.subjects.issuperset(finding.failures) else ()
-    quirks = [record for record in quirks_for(old.version, old.platform) if record.name not in absent]
-    if not finding.known and run.is_race(finding.symptom):  # it may be too rare to confirm
-        return any(one in quirks for one in suspects(finding.case, finding.subject, finding.symptom, ()))
-    names = {finding.cause, finding.record.part_of} if finding.record else set()
-    return any(record.name in names for record in quirks)
+    listed = {record.name for record in quirks_for(old.version, old.platform)}.difference(absent)
+    return finding.record is not None and not listed.isdisjoint({finding.cause, finding.record.part_of})
 
 
 def _is_gone(run: Run, lead: Lead) -> bool:

@@ -66,13 +66,10 @@ def _file_harm(run: Run, memory: Memory, outcome: Outcome) -> None:
         return
     case = Sequence((Step(Action.ALLOCATE, 0, memory),) * _ROUNDS)
     cause = f"{outcome.symptom.value}: allocating {memory.value} memory"
-    finding = Finding(
-        cause, cause.capitalize(), False, None, subject, case, outcome.symptom, outcome.detail, ""
-    )
+    names: tuple[str, str, bool, str | None] = cause, cause.capitalize(), False, None
     if memory is Memory.VMM and (known := Quirk.VMM_MAP_OVERFLOWS) in run.runtime.quirks:
-        finding = replace(
-            finding, cause=known.name, title=known.summary, known=True, workaround=known.workaround
-        )
+        names = known.name, known.summary, True, known.workaround
+    finding = Finding(*names, subject, case, outcome.symptom, outcome.detail, "")
     finding.failures[subject] = 1
     finding.set_covers(dict.fromkeys(SHOWN_WAYS, Cover.REMAINS))
     run.findings.append(finding)

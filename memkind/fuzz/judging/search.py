@@ -26,8 +26,8 @@ class Search:
         self._crew = crew
         raw = Experience()
         self._triages = {
-            name: Triage(name, crew, run, raw if name in RAW_SUBJECTS else Experience())
-            for name in run.subjects
+            worker.subject: Triage(worker, run, raw if worker.subject in RAW_SUBJECTS else Experience())
+            for worker in crew.workers(run.subjects)
         }
         self._evidence: dict[str, dict[Case, set[Symptom]]] = {}  # by cause: the witnesses that showed it
 

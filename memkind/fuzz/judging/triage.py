@@ -1,8 +1,6 @@
 """Turns one subject's failures into findings: confirms, shrinks and groups them."""
 
 import collections
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from memkind._driver import Memory
@@ -13,7 +11,7 @@ from memkind.fuzz.cases.shrink import shrink, with_side
 from memkind.fuzz.cases.traits import summarise, traits
 from memkind.fuzz.judging.causes import may_show, suspects
 from memkind.fuzz.judging.findings import Finding, Run
-from memkind.fuzz.running.runner import Crew, Outcome
+from memkind.fuzz.running.runner import Outcome, Worker
 from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS
 
 # Effort is counted, not timed, so that a seed gives the same findings on every machine.
@@ -22,7 +20,6 @@ _UNLISTED_EFFORT = 24_000
 _REPETITION_EFFORT = 600  # what further crashes or hangs of one cause may cost before it is avoided
 _COSTS = {Symptom.CRASH: 300, Symptom.HANG: 600}  # any other attempt costs 1
 _CONFIRMATIONS = 3
-_RACE_CONFIRMATIONS = 50
 
 
 @dataclass(frozen=True)
@@ -70,17 +67,8 @@ class _Investigation:
                 self.repeats, self._is_steady = True, attempt == 0 and outcome.symptom is self.symptom
                 self.symptom, self.outcome = outcome.symptom, outcome
                 return
-        if run.is_race(self.symptom):
-            self._confirm_race()
-
-    def _confirm_race(self) -> None:
-        """A call that returns early is mostly done in time, unless the GPU is busy and the copy is short."""
-        self._is_steady = False
-        for candidate in [self.case, _first_row(self.case)] * _RACE_CONFIRMATIONS:
-            with self._triage.busy_gpu(candidate):
-                self.repeats = self._adopt_if_it_fails(candidate)
-            if self.repeats:
-                return
+        if run.is_race(self.symptom) and self._is_listed:  # a GPU is mostly done in time
+            self.repeats, self._effort = True, 0
 
     def shrink(self) -> None:
         """If it fails only now and then, a simpler case may pass by luck."""
@@ -119,24 +107,14 @@ class _Investigation:
 
 
 class Triage:
-    def __init__(self, subject: str, crew: Crew, run: Run, experience: Experience) -> None:
-        (self.worker,) = crew.workers([subject])
-        self._others = crew.workers([other for other in run.subjects if other != subject])
+    def __init__(self, worker: Worker, run: Run, experience: Experience) -> None:
+        self.worker, subject = worker, worker.subject
         self._is_raw = subject in RAW_SUBJECTS
         self._owner = "" if self._is_raw else f" in {subject}"
         self._run = run
         self._quirks = set(run.runtime.quirks)
         self._signatures = experience.signatures
         self._fatal_costs = experience.fatal_costs
-
-    @contextlib.contextmanager
-    def busy_gpu(self, case: Case) -> Iterator[None]:
-        """The other workers go through the case meanwhile, as in the search, but make no copy."""
-        for other in self._others:
-            other.submit(case, patient=True, idle=True)
-        yield
-        for other in self._others:
-            other.collect()
 
     def known_rules(self, case: Case, symptom: Symptom) -> list[Record]:
         """The faults of this release that fit a failure."""
@@ -231,16 +209,13 @@ class Triage:
 
     def _file(self, investigation: _Investigation) -> Finding:
         case, symptom = investigation.case, investigation.symptom
-        lookalike = next(iter(self.known_rules(case, symptom)), None)
-        record = lookalike if investigation.repeats else None
+        record = next(iter(self.known_rules(case, symptom)), None) if investigation.repeats else None
         if record:
             cause, title = record.name, record.summary
         elif investigation.repeats:
             cause, title = self._name_new_cause(case, symptom)
         else:
             cause = f"{symptom.value}{self._owner} that a fresh process does not repeat"
-            if lookalike and self._run.is_race(symptom):  # a baseline may excuse it, but none beside it
-                cause += f" (resembles {lookalike.name})"
             title = _sentence(cause)
         return self._add(cause, title, record, case, investigation.outcome, investigation.shrunk)
 
@@ -264,10 +239,6 @@ class Triage:
         if lookalikes and self._is_raw and self._run.runtime.platform == "hip":
             title += f" (resembles {lookalikes[0].name}, which is not listed for this version)"
         return cause, title
-
-
-def _first_row(case: Case) -> Case:
-    return replace(case, shape=(*[1] * (case.ndim - 1), case.shape[-1])) if isinstance(case, Copy) else case
 
 
 def _sentence(text: str) -> str:

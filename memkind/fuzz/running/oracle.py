@@ -12,19 +12,8 @@ from memkind import View
 from memkind._driver import Block, Driver, DriverError, open_driver
 from memkind._driver.memory import Bytes
 from memkind._quirks import Symptom
-from memkind.fuzz.cases import (
-    HUGE_BYTES,
-    MEMSET_VALUE,
-    Action,
-    Case,
-    Copy,
-    Form,
-    Mode,
-    Operand,
-    Scenario,
-    Sequence,
-    may_overrun,
-)  # fmt: skip
+from memkind.fuzz import cases
+from memkind.fuzz.cases import Action, Case, Copy, Form, Mode, Operand, Scenario, Sequence
 from memkind.fuzz.cases.batches import Batch, BatchCall
 from memkind.fuzz.running.mirror import MARK, Mirror, windows
 from memkind.fuzz.running.scenarios import SCENARIOS, Bench
@@ -134,14 +123,14 @@ def _overruns_foreign_memory(case: Copy, side: Operand, emulated: bool) -> bool:
     if not span or span.stop <= side.nbytes:
         return False
     same_page = (span.stop - 1) // mmap.PAGESIZE == (side.nbytes - 1) // mmap.PAGESIZE
-    return not (same_page and span.start < side.nbytes and side.memory in may_overrun(emulated))
+    return not (same_page and span.start < side.nbytes and side.memory in cases.may_overrun(emulated))
 
 
 def _allocate(driver: Driver, side: Operand) -> Block:
     try:
         return driver.allocate(side.memory, side.nbytes, side.device)
     except (DriverError, OSError) as error:
-        if side.nbytes < HUGE_BYTES:
+        if side.nbytes < cases.HUGE_BYTES:
             raise
         raise NotImplementedError(f"huge pitches in {side.memory.value} memory: {error}") from None
 
@@ -185,7 +174,7 @@ class _Pair:
         """Makes the copy in the model."""
         case = self._case
         if case.moves_bytes and case.form.is_memset:
-            self.dst.view(case, case.dst)[...] = MEMSET_VALUE
+            self.dst.view(case, case.dst)[...] = cases.MEMSET_VALUE
         elif case.moves_bytes:
             self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
 

@@ -10,15 +10,15 @@ import subprocess
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
-
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
 
 from memkind._core.errors import MemkindError
 from memkind._driver import Memory
 from memkind._quirks import Symptom
 from memkind._text import printable
+from memkind.emulator import prepare
+from memkind.emulator.stand_ins import dynamic_symbols
 from memkind.fuzz.cases import Case, Copy, to_json
 from memkind.fuzz.cases.calls import unknown_calls
 from memkind.fuzz.cases.runtime import Runtime
@@ -49,8 +49,6 @@ class Target:
 
     @classmethod
     def emulated(cls, release: str) -> "Target":
-        from memkind.emulator import prepare
-
         launch = prepare(release)
         return cls(release, launch.python, launch.env)
 
@@ -150,7 +148,8 @@ class Crew:
         facts = dict(self.workers(self.subjects)[0].greeting)
         facts |= {name: tuple(facts[name]) for name in ("version", "missing_calls", "features")}
         facts["unavailable"] = {Memory(name): reason for name, reason in facts["unavailable"].items()}
-        return Runtime(unknown_calls=unknown_calls(_exported_by(facts.pop("path"))), **facts)
+        exported = dynamic_symbols(Path(facts.pop("path")), imported=False)
+        return Runtime(unknown_calls=unknown_calls(exported), **facts)
 
     def workers(self, subjects: Collection[str]) -> list[Worker]:
         """Once all of them are ready."""
@@ -169,10 +168,3 @@ class Crew:
     def close(self) -> None:
         for worker in self._workers.values():
             worker.close()
-
-
-def _exported_by(library: str) -> list[str]:
-    with ELFFile.load_from_path(library) as elf:
-        tables = (section for section in elf.iter_sections() if isinstance(section, SymbolTableSection))
-        symbols = (symbol for table in tables if table.name == ".dynsym" for symbol in table.iter_symbols())
-        return [symbol.name for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"]

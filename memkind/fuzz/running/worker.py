@@ -31,7 +31,6 @@ Message = dict[str, Any]
 
 _START_SECONDS = 300  # the first start may have to compile the runtime's kernels
 _EXIT_SECONDS = 10
-_CHILDREN = 2  # once children are being lost, the next one starts before it is needed
 _LAST_WORDS_BYTES = 2000
 _STDOUT, _STDERR = 1, 2
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
@@ -206,19 +205,16 @@ def main(name: str) -> None:
     sys.path.insert(0, os.getcwd())  # for the user's module; memkind itself is already imported
     with contextlib.suppress(NoRuntimeError):  # the child meets it again, and reports it
         find_runtime()
-    children, replaced = [_Child(name)], 0
+    child = _Child(name)
     try:
-        print(json.dumps(children[0].greeting()), flush=True)
+        print(json.dumps(child.greeting()), flush=True)
         for request in map(json.loads, sys.stdin):
-            print(json.dumps(children[0].run(**request) if request else {}), flush=True)
-            if not (request and children[0].usable):
-                children.pop(0).stop()
-                replaced += 1
-                while len(children) < min(replaced, _CHILDREN):
-                    children.append(_Child(name))
+            print(json.dumps(child.run(**request) if request else {}), flush=True)
+            if not (request and child.usable):
+                child.stop()
+                child = _Child(name)
     finally:
-        for child in children:
-            child.stop()
+        child.stop()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,41 @@
-#include "forms.h"
+/* Reads any guarded call as one of memkind.h's copies, and writes a corrected copy back in the same form. */
+#include <memkind.h>
+
+#include "calls.h"
+
+/* What a call says of a side's memory. */
+typedef enum { HOST, DEVICE, ARRAY, UNIFIED, UNKNOWN } Label;
+
+typedef struct { int type; uintptr_t host, device, array; } DriverPlace;
+typedef struct {
+    struct { size_t x, y; DriverPlace place; size_t pitch; } src, dst;
+    size_t width, height;
+} Driver2D;
+#define DRIVER_3D_OF(Size) \
+    struct { \
+        struct { Size x, y, z, level; DriverPlace place; Size pitch, rows; } src, dst; \
+        Size width, height, depth; \
+    }
+
+/* The caller's structure is never changed. This copy of it is. */
+typedef union {
+    memkind_call3d_ parms;
+    struct { int type, reserved[7]; memkind_call3d_ parms; char rest[64]; } node; /* hipGraphNodeParams */
+    Driver2D driver2d;
+    DRIVER_3D_OF(size_t) driver3d;
+    DRIVER_3D_OF(uint32_t) driver3d_before_6;
+} Structure;
+
+/* How a fault is avoided: by other arguments to the same call, by the header's own calls, or by an error. */
+enum { RELABEL = 1, SET_BOTH_POINTERS = 2, RESTATE = 4, REMAKE = 8, REFUSE = 16 };
+
+typedef struct {
+    memkind_copy_ copy;
+    int remedies;
+    Label dst_label, src_label;
+    memkind_call3d_ *parms;             /* in the Structure, if the call has such parameters */
+    DriverPlace *dst_place, *src_place; /* the same, for a driver-style call */
+} Reading;
 
 enum { KIND_WITHOUT_COMPUTE_UNITS = 1024, MEMCPY_NODE = 1 };
 
@@ -67,6 +104,7 @@ static void read_memset(const Arguments *call, memkind_copy_ *copy) {
     copy->src = copy->dst, copy->is_one_call = 1;
 }
 
+/* False if it is no copy, or one that HIP will refuse whatever its memory is. */
 int read_call(const memkind_runtime_ *hip, Form form, const Arguments *call, Structure *structure,
               Reading *reading) {
     const void *given = (const void *)call->parms;
@@ -100,6 +138,7 @@ int read_call(const memkind_runtime_ *hip, Form form, const Arguments *call, Str
 
 Label true_label(const memkind_side_ *side) { return side->memory.type == MEMKIND_DEVICE ? DEVICE : HOST; }
 
+/* The kind with which a 1D, 2D or 3D call copies and waits as the labels would have it. */
 int kind_of(const Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     Label dst = reading->dst_label, src = reading->src_label;
@@ -117,6 +156,7 @@ static void amend_place(const memkind_runtime_ *hip, DriverPlace *place, const m
     place->host = place->device = side->pointer;
 }
 
+/* Changes only what the copy's faults need. */
 void amend_call(const memkind_runtime_ *hip, const Reading *reading, Arguments *arguments,
                 Structure *structure) {
     const memkind_copy_ *copy = &reading->copy;

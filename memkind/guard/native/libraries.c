@@ -1,8 +1,20 @@
-#include "libraries.h"
-
+/* Reads and redirects the symbols of loaded libraries, without the dynamic linker's lock. */
+#include <link.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+
+typedef struct {
+    const char *path;
+    uintptr_t base;
+    const ElfW(Phdr) *segments;
+    size_t segment_count;
+    ElfW(Sym) *symbols;
+    const char *names;
+    const uint32_t *hashes;
+    struct { const ElfW(Rela) *first; size_t bytes; } relocations[2]; /* of data, and of calls */
+} Library;
 
 static const ElfW(Phdr) *segment_at(const Library *library, ElfW(Word) type, uintptr_t address) {
     for (size_t index = 0; index < library->segment_count; index++) {
@@ -42,7 +54,8 @@ Library read_library(const struct dl_phdr_info *loaded) {
     return library;
 }
 
-/* A GNU hash table has four counts, a Bloom filter, the buckets, and a word for each definition. */
+/* What the library defines under a name, or null.
+ * A GNU hash table has four counts, a Bloom filter, the buckets, and a word for each definition. */
 ElfW(Sym) *find_definition(const Library *library, const char *name) {
     const uint32_t *table = library->hashes;
     if (!table || !table[0]) return NULL;
@@ -57,6 +70,8 @@ ElfW(Sym) *find_definition(const Library *library, const char *name) {
     return NULL;
 }
 
+/* Calls `visit` with each word in which the linker stored a symbol for the library, until it returns one. */
+typedef uintptr_t *(*Visitor)(const Library *library, const char *name, uintptr_t *word, const void *context);
 uintptr_t *visit_imports(const Library *library, Visitor visit, const void *context) {
     uintptr_t *found = NULL;
     for (int table = 0; table < 2; table++) {
@@ -72,6 +87,7 @@ uintptr_t *visit_imports(const Library *library, Visitor visit, const void *cont
     return found;
 }
 
+/* Stores a word even in a read-only page of the library. False if the system forbids that. */
 int overwrite(const Library *library, uintptr_t *word, uintptr_t value) {
     uintptr_t page_bytes = getauxval(AT_PAGESZ), page = (uintptr_t)word / page_bytes * page_bytes;
     ElfW(Word) flags = segment_at(library, PT_LOAD, (uintptr_t)word)->p_flags;

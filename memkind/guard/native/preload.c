@@ -5,11 +5,11 @@
  */
 #include <stdarg.h>
 
-/* One translation unit, so that the header's functions exist once. */
-#include "forms.c"
+/* One translation unit, so that the header's functions exist once. Each part may use those before it. */
 #include "libraries.c"
-#include "report.c"
+#include "forms.c"
 #include "review.c"
+#include "report.c"
 
 enum { MOST_RUNTIMES = 4 };
 

@@ -1,14 +1,10 @@
-#include "report.h"
-
+/* Counts the calls that were changed or refused, and tells the user at exit. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "libraries.h"
-#include "review.h"
 
 enum { MOST_SITES = 256, MOST_LINES = 10, PATH_BYTES = 256, LINE_BYTES = 1024 };
 
@@ -48,6 +44,7 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     sigaction(SIGPIPE, &before, NULL);
 }
 
+/* Says at once, even when quiet, that calls to a runtime go unguarded. */
 void warn_unguarded(const char *path, const char *reason, const char *detail) {
     say("calls to %s are NOT guarded: %s%s", path, reason, detail);
 }
@@ -84,6 +81,7 @@ static unsigned long *counter_for(const Call *call, uintptr_t caller, int fault)
     return &site->count;
 }
 
+/* `caller` is the call's return address. */
 void record(const Call *call, uintptr_t caller, int fault) {
     __atomic_fetch_add(counter_for(call, caller, fault), 1, __ATOMIC_RELAXED);
 }

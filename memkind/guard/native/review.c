@@ -1,4 +1,12 @@
-#include "review.h"
+/* Decides what becomes of one call. A call that no fault touches is left exactly as it is. */
+/* hipMemset2DAsync */
+typedef int (*Fill)(uintptr_t dst, size_t pitch, int value, size_t width, size_t height, uintptr_t stream);
+
+enum { FORWARD = -1, OVERRUN = MEMKIND_QUIRK_COUNT_ };
+
+/* Whether a fault can have given wrong results with no sign, which is what a user most needs to know. */
+#define IS_SILENT(name, first, last, is_silent) is_silent,
+static const char SILENT[OVERRUN + 1] = {0, MEMKIND_QUIRKS_(IS_SILENT) 1};
 
 static int is_pinned_or_managed(const memkind_side_ *side) {
     return (side->memory.type == MEMKIND_PINNED || side->memory.type == MEMKIND_MANAGED) &&
@@ -124,6 +132,8 @@ static int worst_fault(const memkind_copy_ *copy) {
     return worst;
 }
 
+/* FORWARD if HIP is now to get the call, with `arguments` as they are left, which may point to `structure`.
+ * Otherwise the call has been made or refused, and this is its status. Sets `fault` to the worst avoided. */
 int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *arguments,
            Structure *structure, int *fault) {
     Reading reading;

@@ -11,17 +11,9 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from importlib import resources
 
-from memkind.fuzz.cases.arguments import (
-    Argument,
-    Constant,
-    Invocation,
-    Result,
-    Structure,
-    Value,
-    Variable,
-    is_int,
-)
 from memkind.fuzz.reporting.reproducers.program import Checked, Expression, Loop, Note, Statement
+
+from ...cases.arguments import Argument, Constant, Invocation, Result, Structure, Value, Variable, is_int
 
 _WIDTH = 110
 _INDENT = "    "

@@ -7,19 +7,11 @@ from memkind._driver import Kind, Memory
 from memkind._driver.memory import registered_parts
 from memkind._quirks import Symptom
 from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Mode, Operand, Sequence, Step
-from memkind.fuzz.cases.arguments import (
-    NULL,
-    Argument,
-    Constant,
-    Int,
-    Invocation,
-    Result,
-    Structure,
-    Variable,
-)
 from memkind.fuzz.cases.calls import CONTEXT, GRAPH, STREAM, invocation, kind_constant
 from memkind.fuzz.running.mirror import windows
 from memkind.fuzz.running.oracle import EARLIER_VALUE
+
+from ...cases.arguments import NULL, Argument, Constant, Int, Invocation, Result, Structure, Variable
 
 _UNTOUCHED = 255
 _PITCHED_ROW = 512
