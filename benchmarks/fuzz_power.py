@@ -1,8 +1,8 @@
 """How surely `memkind fuzz` finds ROCm's known faults: each must show in time for 19 seeds in 20.
 
 Usage: python benchmarks/fuzz_power.py [--seeds N] [--stop-when-found] [RELEASE ...]
-It runs the command's search with its default subjects, and wants two idle cores. With the defaults it takes
-about two hours. Exit status 1 means a missed target.
+It runs the command's search with its default subjects and no witnesses, and wants two idle cores. With the
+defaults it takes about two hours. Exit status 1 means a missed target.
 """
 
 import argparse

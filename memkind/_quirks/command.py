@@ -6,20 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memkind._command import new_parser
-from memkind._quirks import NEWEST_RUN, RECORDS, Cover, Record, Way, quirks_for
+from memkind._quirks import NEWEST_RUN, RECORDS, Record, Way, quirks_for
 from memkind._text import dotted, tabulated
 
 Version = tuple[int, ...]
-
-
-def describe_cover(record: Record, version: Version = ()) -> str:
-    """Such as "avoided: engine, header; partly: guard (remains with a node call)"."""
-    by_cover: dict[Cover, list[str]] = {cover: [] for cover in Cover}
-    for way in Way:
-        by_cover[record.cover(way, version)].append(way.value)
-    text = "; ".join(f"{cover.value}: {', '.join(ways)}" for cover, ways in by_cover.items() if ways)
-    places = (f"{limit.trait} {limit.versions}".removesuffix(" all").strip() for limit in record.limits)
-    return f"{text}. Limits: {', '.join(dict.fromkeys(places))}" if record.limits else text
 
 
 def as_data(record: Record, version: Version = ()) -> dict[str, object]:
@@ -27,6 +17,7 @@ def as_data(record: Record, version: Version = ()) -> dict[str, object]:
     return {name: getattr(record, name) or None for name in texts} | {
         "effects": [effect.value for effect in record.effects],
         "cover": {way.value: record.cover(way, version).value for way in Way},
+        "limits": [limit.place for limit in record.limits],
         "witnesses": [witness._asdict() for witness in record.witnesses],
     }
 

@@ -98,6 +98,10 @@ class Limit(NamedTuple):
     versions: str = "all"
     cover: Cover = Cover.REMAINS
 
+    @property
+    def place(self) -> str:
+        return f"{self.trait or 'any call'} {self.versions}".removesuffix(" all")
+
 
 @dataclass(eq=False)
 class Record:

@@ -105,8 +105,8 @@ def _confirmation(run: Run) -> str:
     results = list(listed.values())
     absent = [name for name in listed if listed[name] == PASSED]
     return (
-        f"  Of the {len(listed)} quirks listed for it, witnesses showed {results.count(FAILED)}, and could "
-        f"not try {results.count(NOT_TESTED)}.{' Not seen: ' * bool(absent)}{', '.join(absent)}"
+        f"  Of its {len(listed)} listed quirks, witnesses showed {results.count(FAILED)}, and "
+        f"{results.count(NOT_TESTED)} have none for here.{' Not seen: ' * bool(absent)}{', '.join(absent)}"
     )
 
 
