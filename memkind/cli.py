@@ -39,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     subpackage = _COMMANDS[command][0]
     try:
         status: int = importlib.import_module(f"memkind.{subpackage}.command").main(arguments[1:])
+        print(end="", flush=True)
     except ModuleNotFoundError as error:
         if (error.name or "").startswith("memkind"):
             raise
@@ -47,4 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return COULD_NOT_RUN
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except BrokenPipeError:  # as under `| head`. Python would flush again at exit
+        sys.stdout = None
+        return 128 + signal.SIGPIPE
     return status

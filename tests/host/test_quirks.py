@@ -1,6 +1,7 @@
 """The quirk table, also for the releases that cannot be fetched."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -105,6 +106,16 @@ def test_the_command_needs_no_runtime_and_no_extra(version, warns):
     ).stdout
     assert "OVERRUN_ACCEPTED" in output
     assert ("has never run on a HIP newer than 7.2" in output) == warns
+
+
+@pytest.mark.parametrize("arguments", [["quirks"], ["quirks", "7.2", "7.2"], ["doctor", "--no-self-test"]])
+def test_a_reader_that_has_left_gets_no_traceback(arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        command = [sys.executable, "-m", "memkind", *arguments]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (141, "")
 
 
 @pytest.mark.parametrize(
