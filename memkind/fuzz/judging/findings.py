@@ -15,7 +15,7 @@ from memkind.fuzz.subjects import SUBJECT_OF, way_of
 FORMAT = 3  # raise it when an older memkind would misread a report, and keep reading the older ones
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
 SHOWN_WAYS = (Way.ENGINE, Way.GUARD)
-ENOUGH_CASES = 1000  # a shorter search misses most known faults, and so would miss unknown ones
+ENOUGH_CASES = 1000  # without witnesses, a search of this length finds little over half the known faults
 _COVER_WORDS = {Cover.AVOIDED: "covered", Cover.REFUSED: "refused safely", Cover.UNMEASURED: "unchecked"}
 
 
