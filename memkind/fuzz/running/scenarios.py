@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from memkind import MemoryType
-from memkind._driver import Block, Driver, DriverError, Memory
+from memkind._driver import Block, Driver, DriverError, Memory, hsa
 from memkind._quirks import Symptom
 from memkind.fuzz.cases import Copy, Mode, Operand
 
@@ -16,7 +16,6 @@ Problem = tuple[Symptom, str] | None
 _NBYTES, _LEGACY_STREAM, _NO_STREAM, _NO_SUCH_GPU = 64, 1, 4096, 9999
 _UPLOAD = Copy(Operand(Memory.DEVICE, _NBYTES, 0, (1,)), Operand(Memory.PINNED, _NBYTES, 0, (1,)), (8,))
 _QUEUED_UPLOAD = replace(_UPLOAD, mode=Mode.STREAM)
-_AGENT_DEVICE_TYPE, _POOL_SEGMENT, _GLOBAL_SEGMENT, _GPU = 17, 0, 0, 1
 
 
 class Bench(NamedTuple):
@@ -119,28 +118,12 @@ def upload_to_virtual_memory(bench: Bench) -> Problem:
 
 @contextlib.contextmanager
 def _hsa_memory(driver: Driver) -> Iterator[Block]:
-    """Memory of GPU 0 that HIP did not allocate, as OpenMP offload makes it."""
-    hsa, word = driver.lib, ctypes.c_uint64
-
-    def first(iterate: Any, describe: Any, attribute: int, wanted: int, *owner: object) -> ctypes.c_uint64:
-        handles: list[int] = []
-        visitor = ctypes.CFUNCTYPE(ctypes.c_int, word, word)(lambda handle, _: handles.append(handle) or 0)  # type: ignore[func-returns-value]
-        iterate(*owner, visitor, None)
-        value = ctypes.c_uint32()
-        answers = ((handle, describe(word(handle), attribute, ctypes.byref(value))) for handle in handles)
-        return word(next(handle for handle, status in answers if not status and value.value == wanted))
-
-    gpu = first(hsa.hsa_iterate_agents, hsa.hsa_agent_get_info, _AGENT_DEVICE_TYPE, _GPU)
-    pools = hsa.hsa_amd_agent_iterate_memory_pools, hsa.hsa_amd_memory_pool_get_info
-    pool, address = first(*pools, _POOL_SEGMENT, _GLOBAL_SEGMENT, gpu), word()
-    if status := hsa.hsa_amd_memory_pool_allocate(pool, word(_NBYTES), 0, ctypes.byref(address)):
-        raise DriverError("hsa_amd_memory_pool_allocate", status)
     block = Block(driver, Memory.DEVICE, _NBYTES, 0)
-    block.address = address.value
+    block.address = hsa.allocate(driver.lib, _NBYTES, 0)
     try:
         yield block
     finally:
-        hsa.hsa_amd_memory_pool_free(address)
+        hsa.free(driver.lib, block.address)
 
 
 def download_from_hsa(bench: Bench) -> Problem:
