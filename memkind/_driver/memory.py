@@ -243,7 +243,7 @@ def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
 
 
 _ALLOCATORS: dict[Memory, Callable[[Block, contextlib.ExitStack], _Allocation]] = {
-    **dict.fromkeys(Memory, _from_the_system),
+    **{memory: _from_the_system for memory in Memory if not memory.is_allocation},
     **dict.fromkeys((Memory.PINNED, Memory.MANAGED, Memory.DEVICE), _plain),
     **dict.fromkeys((Memory.VMM, Memory.VMM_CHUNKS), _vmm),
     Memory.PITCHED: _pitched,

@@ -11,8 +11,8 @@ from memkind.guard.launch import built_library
 
 _FORWARD = -1
 # These and the structures mirror native/calls.h.
-_NAMES = "dst dst_pitch dst_rows src src_pitch width height depth kind stream parms value"
-_ROLES = dict(zip("dDRsSwhzkqpv", _NAMES.split(), strict=True))
+_ROLES = {"d": "dst", "D": "dst_pitch", "R": "dst_rows", "s": "src", "S": "src_pitch", "w": "width",
+          "h": "height", "z": "depth", "k": "kind", "q": "stream", "p": "parms", "v": "value"}  # fmt: skip
 
 
 class _Arguments(ctypes.Structure):

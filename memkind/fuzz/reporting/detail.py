@@ -17,8 +17,12 @@ from memkind.fuzz.judging.findings import Finding, Report, Run
 
 _INDENT = "   "
 _COLOURS = {"known": "yellow", "new": "red"}
-_HEADINGS = "page pin reg alias part reg2 mngd dev pitch pool vmm vmm2"
-_SHORT_NAMES = dict(zip(Memory, _HEADINGS.split(), strict=True))
+_SHORT_NAMES = {
+    Memory.PAGEABLE: "page", Memory.PINNED: "pin", Memory.REGISTERED: "reg", Memory.REGISTERED_ALIAS: "alias",
+    Memory.PARTLY_REGISTERED: "part", Memory.REGISTERED_PARTS: "reg2", Memory.MANAGED: "mngd",
+    Memory.DEVICE: "dev", Memory.PITCHED: "pitch", Memory.POOL: "pool", Memory.VMM: "vmm",
+    Memory.VMM_CHUNKS: "vmm2",
+}  # fmt: skip
 
 Files = dict[tuple[str, str], list[Path]]  # the reproducers, by target and cause
 
