@@ -366,9 +366,9 @@ class Quirk:
                    W("device", "pinned", (1, 0, 4), "capture", "node"),
                    W("device", "pinned", (0, 4), "capture", "driver-style", null=True)])
     CAPTURED_OVERRUN_CRASHES = Record(
-        "6.0 to 6.4", [ACCEPTED, CRASH],
-        "A 2D or 3D copy that runs past its allocation enters a graph, and crashes at launch",
-        "Checks bounds itself", "measured", avoided_by=EVERY_WAY,
+        "6.0 to 6.4", [ACCEPTED, CRASH, HANG],
+        "A 2D or 3D copy that runs past its allocation enters a graph, and crashes or hangs at launch",
+        "Checks bounds itself", "measured; the node enqueues an uninitialised command", avoided_by=EVERY_WAY,
         witnesses=[W("registered", "device", mode="capture", offset=32, slack=-1)])
     CAPTURED_PAGEABLE_WRONG = Record(
         "all", [WRONG, CRASH, REFUSAL], "Captured copies of pageable memory ignore pitches, fail or crash",

@@ -3,7 +3,9 @@
 import pytest
 
 from memkind._driver import Memory
+from memkind._quirks import Quirk
 from memkind.fuzz.cases import Copy, Form, Mode, Operand
+from memkind.fuzz.cases.witnesses import case_of
 from memkind.fuzz.judging.causes import suspects
 from memkind.fuzz.running.oracle import Symptom
 
@@ -53,3 +55,10 @@ def test_a_limit_excuses_the_guard_only_within_it(form, is_excused):
     side = Operand(Memory.PAGEABLE, 64, 0, (16, 8, 1))
     case = Copy(side, side, (1, 2, 4), Mode.CAPTURE, form=form)
     assert bool(known(case, "guard", Symptom.WRONG_BYTES, (6, 3))) == is_excused
+
+
+@pytest.mark.parametrize("symptom", [Symptom.CRASH, Symptom.HANG])
+@pytest.mark.parametrize("record", [Quirk.CAPTURED_OVERRUN_CRASHES, Quirk.CAPTURED_EMPTY_MISHANDLED])
+def test_a_node_with_an_uninitialised_command_may_end_either_way(record, symptom):
+    """HIP then locks whatever the pointer finds, which now and then looks like a held lock."""
+    assert record.name in known(case_of(record.witnesses[0]), "default", symptom, (6, 1))
