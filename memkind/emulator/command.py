@@ -48,6 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-hmm", dest="hmm", action="store_false", help="no heterogeneous memory management")
     add("--xnack", action="store_true", help="GPUs retry page faults, and so reach pageable memory")
     add("--large-bar", action="store_true", help="the CPU can reach device memory")
+    add("--svm", action="store_true", help="registered memory keeps its host address on the GPUs")
+    add("--partitions", action="store_true", help="the GPUs are partitions of one card, as on an MI300")
     add("--hold", action="store_true", help="run queued work only when it is waited for")
     add("--trace", action="store_true", help="log allocations, transfers and kernels to stderr")
     add("--interpret", action="store_true", help="run HIP's own kernels as machine code too, not as models")
@@ -96,6 +98,8 @@ def main(argv: Sequence[str]) -> int:
     options = parser.parse_args(argv)
     if not (options.list or options.command):
         parser.error("give a RELEASE; --list shows them")
+    if options.svm and not options.hmm:
+        parser.error("--svm needs heterogeneous memory management; leave out --no-hmm")
     try:
         if options.list:
             _print_releases()

@@ -8,6 +8,7 @@ from pathlib import Path
 from memkind.emulator import cache, installation, launcher, releases
 from memkind.emulator.errors import EmulatorError
 from memkind.emulator.machine import Machine, to_environment
+from memkind.guard.launch import allowing_preloads
 
 # HIP shares four hardware queues among its streams, and a wait on one would release its neighbours' work.
 _HARDWARE_QUEUES = 64
@@ -51,7 +52,7 @@ def prepare(release: str | os.PathLike[str], machine: Machine = _DEFAULT_MACHINE
         raise EmulatorError(f"cannot read {error.filename or release}: {error.strerror}") from error
     environment = {
         "GPU_MAX_HW_QUEUES": str(_HARDWARE_QUEUES),
-        **os.environ,
+        **allowing_preloads(os.environ),
         **to_environment(machine),
         "AMD_COMGR_CACHE_DIR": str(cache.root() / "comgr"),
         "MEMKIND_EMULATED_RELEASE": name,

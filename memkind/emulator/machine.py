@@ -32,11 +32,17 @@ class Machine:
     """Each allocation, transfer and kernel is logged to stderr."""
     interpret: bool = False
     """HIP's own copy and fill kernels run as machine code too, and not as their quicker models."""
+    svm: bool = False
+    """Registered memory keeps its host address on the GPUs, as it does with most drivers. It needs `hmm`."""
+    partitions: bool = False
+    """The GPUs are partitions, eight to a card, whose PCI addresses differ only in the function digit."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.gpus, tuple | list):
             raise TypeError(f"gpus={self.gpus!r} must be a sequence of architectures, like ('gfx90a',)")
         object.__setattr__(self, "gpus", tuple(self.gpus))
+        if self.svm and not self.hmm:
+            raise ValueError("svm needs hmm, since one part of the driver provides both")
         if len(self.gpus) > MAX_GPUS:
             raise ValueError(f"gpus has {len(self.gpus)} entries; give at most {MAX_GPUS}")
         for gpu in self.gpus:

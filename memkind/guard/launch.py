@@ -33,9 +33,13 @@ def guarded(environment: Mapping[str, str], quiet: bool = False) -> dict[str, st
         append("LD_LIBRARY_PATH", library.parent)
         library = Path(library.name)
     append("LD_PRELOAD", library)
-    # AddressSanitizer stops if any library comes before its own, in case that replaces malloc.
-    append("ASAN_OPTIONS", "verify_asan_link_order=0")
-    return {**result, _QUIET_VARIABLE: "1"} if quiet else result
+    return allowing_preloads({**result, _QUIET_VARIABLE: "1"} if quiet else result)
+
+
+def allowing_preloads(environment: Mapping[str, str]) -> dict[str, str]:
+    """AddressSanitizer stops if any library comes before its own, in case that replaces malloc."""
+    options = [*filter(None, environment.get("ASAN_OPTIONS", "").split(":")), "verify_asan_link_order=0"]
+    return {**environment, "ASAN_OPTIONS": ":".join(options)}
 
 
 def become(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:

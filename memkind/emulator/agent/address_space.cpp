@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host_locks.hpp"
 #include "managed.hpp"
 #include "report.hpp"
 
@@ -18,12 +19,38 @@ std::shared_ptr<Storage> Storage::allocate(Pool pool, u64 size, Pages::Use use) 
   return std::shared_ptr<Storage>(new Storage{pool, size, std::move(pages)});
 }
 
-Storage::~Storage() { ledger().bytes_in_use(pool.owner()) -= size; }
+Storage::~Storage() {
+  ledger().bytes_in_use(pool.owner()) -= size;
+  if (file >= 0) close(file);
+}
 
 Region& AddressSpace::add(Region region) {
   // Managed memory is released by munmap, which the agent does not see until the addresses come back.
   forget_managed(region.address, region.size + kPageBytes);
   return regions_.insert_or_assign(region.address, std::move(region)).first->second;
+}
+
+Region* AddressSpace::allocate(Region::Origin origin, Pool pool, u64 size, Address* out) {
+  auto storage = Storage::allocate(pool, size, Pages::kMemory);
+  if (!storage) return nullptr;
+  const Address bytes = storage->pages->start();
+  std::unique_ptr<Pages> reservation;
+  if (!pool.reachable_by(Agent::cpu())) {
+    reservation = Pages::map(size, Pages::kAddressesOnly);
+    if (!reservation) return nullptr;
+  }
+  *out = reservation ? reservation->start() : bytes;
+  trace("allocate %lu bytes of %s memory at %#lx", size, pool.owner().name().c_str(), *out);
+  const AgentSet owner = pool.owner().bit();
+  return &add({origin, pool, *out, bytes, size, owner, owner, storage, std::move(reservation)});
+}
+
+bool AddressSpace::free(Region::Origin origin, Address address) {
+  const Region* region = at(address);
+  if (!region || region->address != address || region->origin != origin) return false;
+  remove(address);
+  trace("free %#lx", address);
+  return true;
 }
 
 Region* AddressSpace::on_page(Address address) {
@@ -56,6 +83,8 @@ Span AddressSpace::translate(Agent gpu, Address address, u64 size, Permission ne
     }
     return {page_start(region->address), page_end(region->address + region->size), page_start(region->bytes)};
   }
+  if (const Region* locked = machine().svm ? alias_on_page(gpu, address) : nullptr)
+    return {page_start(locked->bytes), page_end(locked->bytes + locked->size), page_start(locked->bytes)};
   const bool retries_faults = machine().hmm && machine().xnack;
   const Address limit = retries_faults ? page_end(address + size) : end_of_managed(gpu, address);
   if (limit <= address)

@@ -17,10 +17,12 @@ struct Storage {
   Pool pool;
   u64 size;
   std::unique_ptr<Pages> pages;
+  int file = -1;  // holds the pages, once they have been offered to other processes
 };
 
 struct Region {
-  enum Origin : u32 { kAllocated = 1, kLocked = 2, kMapped = 6 };  // values of hsa_amd_pointer_type_t
+  // The values of hsa_amd_pointer_type_t. No region is only reserved.
+  enum Origin : u32 { kAllocated = 1, kLocked, kImported, kShared, kReserved, kMapped };
 
   bool contains(Address other) const { return other - address < size; }
 
@@ -32,6 +34,7 @@ struct Region {
   AgentSet readers, writers;
   std::shared_ptr<Storage> storage;
   std::unique_ptr<Pages> reservation;
+  Agent first_user{};  // of shared memory; the driver lists GPUs in the order in which they were mapped
 };
 
 // Consecutive addresses whose bytes are consecutive too.
@@ -46,6 +49,10 @@ class AddressSpace {
  public:
   Region& add(Region region);
   void remove(Address address) { regions_.erase(address); }
+  // New memory that only its pool's owner can use. Null if there is no room.
+  Region* allocate(Region::Origin origin, Pool pool, u64 size, Address* out);
+  // False unless a region of that origin starts there.
+  bool free(Region::Origin origin, Address address);
 
   // The region that has a byte on the page of `address`. Hardware checks nothing finer.
   Region* on_page(Address address);

@@ -29,6 +29,7 @@
 #include "queue_descriptions.cpp"
 #include "report.cpp"
 #include "scheduler.cpp"
+#include "sharing.cpp"
 #include "signals.cpp"
 #include "spinning.cpp"
 #include "system.cpp"

@@ -92,7 +92,7 @@ enum class IsaInfo : u32 { name_length = 0, name = 1 };
 
 constexpr u16 kLargestWorkgroup = 1024;
 constexpr u32 kImageLimit = 16384, kCacheBytes = 16384;
-constexpr unsigned kPciBusShift = 8;
+constexpr unsigned kPciBusShift = 8, kPartitionsOfACard = 8;
 constexpr u8 kImageExtension = 1 << 1;  // before 6.3, hipMallocPitch refuses a GPU that has no images
 using ExtensionMask = std::array<u8, 128>;
 
@@ -154,6 +154,12 @@ u32 wavefront_size(Agent agent) {
   return agent.is_gpu() && starts_with_any(agent.architecture(), {"gfx1"}) ? 32 : 64;
 }
 
+// The kernel driver puts a partition's number in its card's function digit.
+u32 pci_location(Agent agent) {
+  const unsigned sharers = machine().partitions ? kPartitionsOfACard : 1;
+  return agent.is_cpu() ? 0 : (agent.gpu() / sharers + 1) << kPciBusShift | agent.gpu() % sharers;
+}
+
 Status answer_text(void* out, const std::string& text) {
   std::memcpy(out, text.c_str(), text.size() + 1);
   return Status::success;
@@ -184,7 +190,7 @@ EXPORT Status hsa_agent_get_info(Agent agent, AgentInfo attribute, void* out) {
     case AgentInfo::node:
     case AgentInfo::driver_node:
     case AgentInfo::driver_id: return answer<u32>(out, node);
-    case AgentInfo::pci_location: return answer<u32>(out, node << kPciBusShift);
+    case AgentInfo::pci_location: return answer<u32>(out, pci_location(agent));
     case AgentInfo::isa: return answer(out, agent);
     case AgentInfo::nearest_cpu: return answer(out, Agent::cpu());
     case AgentInfo::wavefront_size: return answer<u32>(out, wavefront_size(agent));

@@ -37,15 +37,22 @@ Region* find_or_add_alias(Address host, u64 size, Pool pool) {
       {Region::kLocked, pool, alias, host, size, 0, 0, nullptr, std::move(reservation)});
 }
 
-}  // namespace
-
-const Region* alias_of(Address address) {
-  const auto after = std::make_reverse_iterator(host_locks().upper_bound(address));
+const Region* alias_between(Address first, Address last, AgentSet users) {
+  const auto after = std::make_reverse_iterator(host_locks().upper_bound(last));
   for (auto locks = after; locks != host_locks().rend(); ++locks) {  // ranges can nest
-    const auto& [size, alias] = *locks->second.alias_by_size.rbegin();
-    if (address - locks->first < size) return address_space().at(alias);
+    const auto& [size, address] = *locks->second.alias_by_size.rbegin();
+    if (locks->first + size <= first) continue;
+    if (const Region* alias = address_space().at(address); alias->readers & users) return alias;
   }
   return nullptr;
+}
+
+}  // namespace
+
+const Region* alias_of(Address address) { return alias_between(address, address, ~AgentSet{0}); }
+
+const Region* alias_on_page(Agent gpu, Address address) {
+  return alias_between(page_start(address), page_start(address) + (kPageBytes - 1), gpu.bit());
 }
 
 EXPORT Status hsa_amd_memory_lock_to_pool(Address host, u64 size, const Agent* agents, int agent_count,
@@ -64,7 +71,7 @@ EXPORT Status hsa_amd_memory_lock_to_pool(Address host, u64 size, const Agent* a
   alias->readers |= *allowed;
   alias->writers |= *allowed;
   ++host_locks()[host].count;
-  *out = alias->address;
+  *out = machine().svm ? host : alias->address;
   trace("lock %lu bytes at %#lx as %#lx", size, host, *out);
   return Status::success;
 }

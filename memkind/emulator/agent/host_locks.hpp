@@ -1,4 +1,4 @@
-// Locked host memory. As on hardware, a GPU reaches it at an alias and not at the host's address.
+// Locked host memory. A GPU reaches it at an alias, or where the driver has SVM, at the host's address.
 #pragma once
 
 #include "address_space.hpp"
@@ -7,5 +7,7 @@ namespace emulator {
 
 // The alias of the locked range that holds the host byte at `address`, or null.
 const Region* alias_of(Address address);
+// The same for any byte on the page of `address`, among the ranges that `gpu` may use.
+const Region* alias_on_page(Agent gpu, Address address);
 
 }  // namespace emulator

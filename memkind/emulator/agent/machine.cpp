@@ -39,6 +39,14 @@ std::vector<unsigned> select_gpus(const char* selection, unsigned count) {
   return selected;
 }
 
+// By the numbers in the library's name. One that has none counts as new.
+bool is_older_than(const char* library, std::pair<int, int> version) {
+  const char* numbers = library ? std::strstr(library, "libamdhip64.so.") : nullptr;
+  std::pair<int, int> found{version};
+  if (numbers) std::sscanf(numbers, "libamdhip64.so.%d.%d", &found.first, &found.second);
+  return found < version;
+}
+
 }  // namespace
 
 Machine::Machine() : architectures(split_at_commas(std::getenv("MEMKIND_EMULATED_GPUS"))) {
@@ -53,6 +61,9 @@ Machine::Machine() : architectures(split_at_commas(std::getenv("MEMKIND_EMULATED
   hold = contains(switches, "hold");
   trace = contains(switches, "trace");
   interpret = contains(switches, "interpret");
+  svm = contains(switches, "svm");
+  partitions = contains(switches, "partitions");
+  describes_mappings = !is_older_than(std::getenv("MEMKIND_HIP_LIBRARY"), {7, 2});
 }
 
 std::string Agent::uuid() const {
@@ -77,11 +88,12 @@ std::optional<AgentSet> set_of(const Agent* agents, size_t count) {
 }
 
 u32 Pool::global_flags() const {
-  constexpr u32 kKernelArgumentsFlag = 1, kFineFlag = 2, kCoarseFlag = 4;
+  constexpr u32 kKernelArgumentsFlag = 1, kFineFlag = 2, kCoarseFlag = 4, kUncachedFlag = 8;
   switch (kind()) {
     case kFineGrained: return kFineFlag;
     case kKernelArguments: return kFineFlag | kKernelArgumentsFlag;
     case kCoarseGrained: return kCoarseFlag;
+    case kUncached: return kUncachedFlag;
     default: return 0;
   }
 }

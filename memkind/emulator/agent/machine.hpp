@@ -17,7 +17,8 @@ struct Machine {
 
   std::vector<std::string> architectures;
   std::vector<unsigned> visible_gpus;  // after ROCR_VISIBLE_DEVICES
-  bool peer_access, hmm, xnack, large_bar, hold, trace, interpret;
+  bool peer_access, hmm, xnack, large_bar, hold, trace, interpret, svm, partitions;
+  bool describes_mappings;  // ROCr does from 7.2, and we take it to be of HIP's release
 };
 
 inline const Machine& machine() { return immortal<Machine>(); }
@@ -51,7 +52,7 @@ AgentSet all_gpus();
 std::optional<AgentSet> set_of(const Agent* agents, size_t count);
 
 struct Pool {
-  enum Kind : u64 { kFineGrained, kKernelArguments, kCoarseGrained, kGroup, kKinds };
+  enum Kind : u64 { kFineGrained, kKernelArguments, kCoarseGrained, kGroup, kUncached, kKinds };
   static Pool of(Agent owner, Kind kind) { return {owner.handle * kKinds + kind}; }
 
   Agent owner() const { return {handle / kKinds}; }

@@ -1,8 +1,9 @@
-// What HSA knows about an address.
+// What HSA knows about an address. This follows ROCr's Runtime::PtrInfo and libhsakmt's fmm_get_mem_info.
 #include <algorithm>
 
 #include "host_locks.hpp"
 #include "lock.hpp"
+#include "virtual_memory.hpp"
 
 namespace emulator {
 namespace {
@@ -18,18 +19,38 @@ struct PointerInfo {
   bool registered;
 };
 
-PointerInfo describe(const Region& region) {
-  const Address host_base = region.origin == Region::kLocked ? region.bytes : region.address;
+// Null where the driver knows of no memory. With SVM, it keeps no record of what is locked.
+const Region* described_region(Address address) {
+  const Region* region = address_space().at(address);
+  if (!region) return machine().svm ? nullptr : alias_of(address);
+  return region->origin != Region::kMapped || machine().describes_mappings ? region : nullptr;
+}
+
+PointerInfo describe(const Region& region, Address asked) {
+  const Address base = region.origin == Region::kMapped ? asked : region.address;
+  const Address host_base = region.origin == Region::kLocked ? region.bytes : base;
   const Pool pool = region.pool;
-  return {0,       region.origin, region.address,      host_base, region.size,
-          nullptr, pool.owner(),  pool.global_flags(), true};
+  return {0, region.origin, base, host_base, region.size, nullptr, pool.owner(), pool.global_flags(), true};
+}
+
+// An older ROCr passes on what libhsakmt knows: a range of addresses on node 0, which is the CPU.
+PointerInfo describe(const Reservation* reserved) {
+  if (!reserved) return {};
+  const auto& [start, size, is_registered, pages] = *reserved;
+  if (machine().describes_mappings)
+    return {0, Region::kReserved, 0, start, size, nullptr, Agent{}, 0, is_registered};
+  if (!is_registered) return {};
+  const u32 flags = Pool::of(Agent::cpu(), Pool::kFineGrained).global_flags();
+  return {0, Region::kReserved, start, 0, size, nullptr, Agent::cpu(), flags, true};
 }
 
 // Like the driver, this lists GPUs only.
 std::vector<Agent> gpus_with_access(const Region& region) {
   std::vector<Agent> agents;
-  for (unsigned gpu : machine().visible_gpus) {
-    if ((region.readers | region.writers) & Agent::of_gpu(gpu).bit()) agents.push_back(Agent::of_gpu(gpu));
+  for (unsigned number : machine().visible_gpus) {
+    const Agent gpu = Agent::of_gpu(number);
+    if ((region.readers | region.writers) & gpu.bit())
+      agents.insert(gpu == region.first_user ? agents.begin() : agents.end(), gpu);
   }
   return agents;
 }
@@ -41,9 +62,8 @@ EXPORT Status hsa_amd_pointer_info(Address address, PointerInfo* out, void* (*al
   if (!address || !out || out->struct_size == 0) return Status::invalid_argument;
   const bool wants_agents = allocate && agent_count && agent_list;
   Lock lock;
-  const Region* region = address_space().at(address);
-  if (!region) region = alias_of(address);
-  PointerInfo info = region ? describe(*region) : PointerInfo{};
+  const Region* region = described_region(address);
+  PointerInfo info = region ? describe(*region, address) : describe(reservation_at(address));
   info.struct_size = std::min<u32>(out->struct_size, sizeof info);
   std::memcpy(out, &info, info.struct_size);
   if (!region || !wants_agents) return Status::success;

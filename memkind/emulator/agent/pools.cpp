@@ -1,6 +1,4 @@
 // Memory pools: what they are, and allocation from them.
-#include <sys/stat.h>
-
 #include "address_space.hpp"
 #include "lock.hpp"
 #include "report.hpp"
@@ -40,7 +38,8 @@ constexpr LinkInfo kPcieLink{0, 0, 0, 0, true, true, true, kPcieLinkType, kPcieD
 
 EXPORT Status hsa_amd_agent_iterate_memory_pools(Agent agent, Status (*visit)(Pool, void*), void* data) {
   if (!agent.exists()) return Status::invalid_agent;
-  for (Pool::Kind kind : {Pool::kCoarseGrained, Pool::kFineGrained, Pool::kKernelArguments, Pool::kGroup}) {
+  for (Pool::Kind kind :
+       {Pool::kCoarseGrained, Pool::kFineGrained, Pool::kUncached, Pool::kKernelArguments, Pool::kGroup}) {
     const Pool pool = Pool::of(agent, kind);
     if (!pool.exists()) continue;
     if (Status status = visit(pool, data); status != Status::success) return status;
@@ -84,54 +83,15 @@ EXPORT Status hsa_amd_memory_pool_allocate(Pool pool, u64 size, u32 /*flags*/, A
   if (size == 0 || !out) return Status::invalid_argument;
   if (!pool.allocates()) return Status::invalid_region;
   Lock lock;
-  auto storage = Storage::allocate(pool, size, Pages::kMemory);
-  if (!storage) return Status::out_of_resources;
-  const Address bytes = storage->pages->start();
-  std::unique_ptr<Pages> reservation;
-  if (!pool.reachable_by(Agent::cpu())) {
-    reservation = Pages::map(size, Pages::kAddressesOnly);
-    if (!reservation) return Status::out_of_resources;
-  }
-  *out = reservation ? reservation->start() : bytes;
-  const AgentSet owner = pool.owner().bit();
-  address_space().add(
-      {Region::kAllocated, pool, *out, bytes, size, owner, owner, storage, std::move(reservation)});
-  trace("allocate %lu bytes of %s memory at %#lx", size, pool.owner().name().c_str(), *out);
-  return Status::success;
+  return address_space().allocate(Region::kAllocated, pool, size, out) ? Status::success
+                                                                       : Status::out_of_resources;
 }
 
 EXPORT Status hsa_amd_memory_pool_free(Address address) {
-  if (!address) return Status::success;
   Lock lock;
-  const Region* region = address_space().at(address);
-  if (!region || region->address != address || region->origin != Region::kAllocated) {
-    return Status::invalid_allocation;
-  }
-  address_space().remove(address);
-  trace("free %#lx", address);
-  return Status::success;
+  return !address || address_space().free(Region::kAllocated, address) ? Status::success
+                                                                       : Status::invalid_allocation;
 }
-
-// An imported buffer is new memory of the first GPU, as large as the file but without its bytes.
-EXPORT Status hsa_amd_interop_map_buffer(u32 count, const Agent* agents, int file, u32 /*flags*/, u64* size,
-                                         Address* out, u64* metadata_size, const void** metadata) {
-  struct stat status;
-  if (count == 0 || !agents || !size || fstat(file, &status) != 0) return Status::invalid_argument;
-  if (metadata_size) *metadata_size = 0;
-  if (metadata) *metadata = nullptr;
-  *size = static_cast<u64>(status.st_size);
-  return hsa_amd_memory_pool_allocate(Pool::of(agents[0], Pool::kCoarseGrained), *size, 0, out);
-}
-
-// The hint is for buffers whose size the driver cannot tell, and a file always has one.
-EXPORT Status hsa_amd_interop_map_buffer_with_size(u32 count, const Agent* agents, int file, u32 flags,
-                                                   u64 /*size_hint*/, u64* size, Address* out,
-                                                   u64* metadata_size, const void** metadata) {
-  if (flags) not_modelled("hsa_amd_interop_map_buffer_with_size, flags %#x", flags);
-  return hsa_amd_interop_map_buffer(count, agents, file, flags, size, out, metadata_size, metadata);
-}
-
-EXPORT Status hsa_amd_interop_unmap_buffer(Address address) { return hsa_amd_memory_pool_free(address); }
 
 EXPORT Status hsa_amd_agents_allow_access(u32 count, const Agent* agents, const u32* /*flags*/,
                                           Address address) {
@@ -141,6 +101,7 @@ EXPORT Status hsa_amd_agents_allow_access(u32 count, const Agent* agents, const 
   Lock lock;
   Region* region = address_space().at(address);
   if (!region) return Status::error;
+  if (region->origin == Region::kShared) return Status::success;  // access was settled when it was attached
   for (u32 i = 0; i < count; ++i) {
     if (!region->pool.reachable_by(agents[i])) return Status::out_of_resources;
   }

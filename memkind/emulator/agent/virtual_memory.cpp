@@ -1,4 +1,5 @@
-// Virtual memory management: addresses and memory are obtained apart, then mapped to each other.
+#include "virtual_memory.hpp"
+
 #include <algorithm>
 
 #include "address_space.hpp"
@@ -10,11 +11,6 @@ namespace emulator {
 namespace {
 
 constexpr u64 kReserveUnregistered = 1;  // plain host pages; ROCm 7 makes managed memory from them
-
-struct Reservation {
-  u64 size;
-  std::unique_ptr<Pages> pages;
-};
 
 struct AccessRule {
   Permission permission;
@@ -35,10 +31,8 @@ struct VirtualMemory {
 VirtualMemory& virtual_memory() { return immortal<VirtualMemory>(); }
 
 bool is_reserved(Address address, u64 size) {
-  const auto next = virtual_memory().reservations.upper_bound(address);
-  if (next == virtual_memory().reservations.begin()) return false;
-  const auto& [start, reservation] = *std::prev(next);
-  return size <= reservation.size && address - start <= reservation.size - size;
+  const Reservation* reservation = reservation_at(address);
+  return reservation && size <= reservation->start + reservation->size - address;
 }
 
 // The mappings that make up exactly this range; none if it has a gap or splits one.
@@ -81,6 +75,13 @@ u64 handle_of(const Storage& storage) {
 
 }  // namespace
 
+const Reservation* reservation_at(Address address) {
+  const auto next = virtual_memory().reservations.upper_bound(address);
+  if (next == virtual_memory().reservations.begin()) return nullptr;
+  const Reservation& reservation = std::prev(next)->second;
+  return address - reservation.start < reservation.size ? &reservation : nullptr;
+}
+
 EXPORT Status hsa_amd_vmem_address_reserve_align(Address* out, u64 size, Address /*hint*/, u64 alignment,
                                                  u64 flags) {
   alignment = std::max(alignment, kPageBytes);
@@ -91,7 +92,7 @@ EXPORT Status hsa_amd_vmem_address_reserve_align(Address* out, u64 size, Address
   Lock lock;
   *out = round_up(pages->start(), alignment);
   forget_managed(pages->start(), size + alignment);
-  virtual_memory().reservations[*out] = {size, std::move(pages)};
+  virtual_memory().reservations[*out] = {*out, size, !(flags & kReserveUnregistered), std::move(pages)};
   return Status::success;
 }
 
@@ -190,6 +191,7 @@ EXPORT Status hsa_amd_vmem_get_access(Address address, u32* out, Agent agent) {
   if (!agent.exists()) return Status::invalid_agent;
   Lock lock;
   const Region* region = address_space().at(address);
+  if (!region) region = address_space().at(address - 1);  // ROCr counts the byte after a mapping too
   if (!region || region->origin != Region::kMapped) return Status::invalid_allocation;
   *out = (region->readers & agent.bit() ? kRead : kNoAccess) |
          (region->writers & agent.bit() ? kWrite : kNoAccess);
