@@ -41,7 +41,7 @@ class Driver(Calls):
 
     def unsupported(self) -> dict[Memory, str]:
         """The kinds that may seem to work, but do not."""
-        return {}
+        return {} if self.peer_of(0) else {Memory.VMM_OF_PEER: "GPU 0 has no peer"}
 
     def harmful(self) -> dict[Memory, str]:
         """The kinds that are known to damage the process that allocates them."""

@@ -129,6 +129,11 @@ class Calls(abc.ABC):
         finally:
             self.set_device(previous)
 
+    def peer_of(self, device: int) -> int:
+        """The next GPU whose memory `device` can reach, or else itself."""
+        others = ((device + step) % self.device_count for step in range(1, self.device_count))
+        return next((other for other in others if self.create("can_reach", device, other)), device)
+
     def synchronize(self) -> None:
         """Wait for every GPU."""
         for device in range(self.device_count):

@@ -1,16 +1,17 @@
 """The driver's calls on HIP 5.2 to 7.x."""
 
+import contextlib
 import ctypes
 import itertools
 
 from memkind._quirks import decode_version
 
-from .base import Driver, Pitched
+from .base import Driver, DriverError, Pitched
 from .memory import Memory
 
 _PAGEABLE_MEMORY_ACCESS = 65
 _FIRST_WORKING_VMM = (6, 2)
-_VMM = (Memory.VMM, Memory.VMM_CHUNKS)
+_VMM = tuple(memory for memory in Memory if memory.is_virtual)
 _MEMORY_TYPES_5 = {0: "pinned", 1: "device", 4: "managed"}
 _MEMORY_TYPES_6 = {0: "pageable", 1: "pinned", 2: "device", 3: "managed"}
 
@@ -80,17 +81,32 @@ class HipDriver(Driver):
         return name, attributes.device if name == "device" else None
 
     def unsupported(self) -> dict[Memory, str]:
-        is_old = self.version < _FIRST_WORKING_VMM
-        return dict.fromkeys(_VMM, "HIP before 6.2 cannot map virtual memory") if is_old else {}
+        reasons = super().unsupported()
+        if self.version < _FIRST_WORKING_VMM:
+            reasons |= dict.fromkeys(_VMM, "HIP before 6.2 cannot map virtual memory")
+        if self.version < (7,):
+            reasons[Memory.UNCACHED] = "HIP before 7.0 has no uncached host memory"
+        return reasons
 
     def features(self) -> list[str]:
         pairs = itertools.permutations(range(self.device_count), 2)
         present = {
             "no peer access": not all(self.create("can_reach", *pair) for pair in pairs),
             "XNACK": self.create("device_attribute", _PAGEABLE_MEMORY_ACCESS, 0),
+            "aliases": self._registers_at_an_alias(),
+            "partitions": len(set(map(self._card_of, range(self.device_count)))) < self.device_count,
             "emulator": self.emulated,
         }
         return [name for name in present if present[name]]
+
+    def _registers_at_an_alias(self) -> bool:
+        with contextlib.suppress(DriverError), self.allocate(Memory.REGISTERED_ALIAS, 1) as block:
+            return bool(block.address != block.array().ctypes.data)
+        return False
+
+    def _card_of(self, device: int) -> bytes:
+        self.call("bus_id", text := ctypes.create_string_buffer(32), len(text), device)
+        return text.value.partition(b".")[0]
 
     def harmful(self) -> dict[Memory, str]:
         if self.version[:2] != _FIRST_WORKING_VMM or "no peer access" not in self.features():

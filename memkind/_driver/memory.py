@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .calls import PORTABLE_AND_MAPPED, Calls, Kind
+from .exporter import exported
 
 Bytes = NDArray[np.uint8]
 
-_ATTACH_GLOBAL = 1
+_ATTACH_GLOBAL = _LAZY_PEER_ACCESS = 1
+UNCACHED_FLAGS = {"hip": 0x10000000, "cuda": 4}  # CUDA calls it write-combined
 _MAP_NORESERVE = 0x4000
 _PITCHED_ROW_BYTES = 512
 _PITCHED_ELEMENT_BYTES = 4
@@ -37,16 +39,23 @@ class Memory(enum.Enum):
     POOL = "pool"
     VMM = "vmm"
     VMM_CHUNKS = "vmm_chunks"  # two mappings that meet in the middle
+    VMM_OF_PEER = "vmm_of_peer"  # a peer's memory, which is mapped for this GPU alone
+    IPC = "ipc"  # another process's, on a peer if this GPU has one
+    UNCACHED = "uncached"  # pinned
+
+    @property
+    def is_virtual(self) -> bool:
+        return self in (Memory.VMM, Memory.VMM_CHUNKS, Memory.VMM_OF_PEER)
 
     @property
     def on_device(self) -> bool:
         """Whether it belongs to one GPU, and is out of the CPU's reach."""
-        return self in (Memory.DEVICE, Memory.PITCHED, Memory.POOL, Memory.VMM, Memory.VMM_CHUNKS)
+        return self.is_virtual or self in (Memory.DEVICE, Memory.PITCHED, Memory.POOL, Memory.IPC)
 
     @property
     def is_allocation(self) -> bool:
         """Whether the runtime allocated it."""
-        return self.on_device or self in (Memory.PINNED, Memory.MANAGED)
+        return self.on_device or self in (Memory.PINNED, Memory.UNCACHED, Memory.MANAGED)
 
     @property
     def type_name(self) -> str:
@@ -73,6 +82,7 @@ class Block:
         self.memory = memory
         self.nbytes = nbytes
         self.device = device
+        self.owner = driver.peer_of(device) if memory is Memory.VMM_OF_PEER else device
         self.address = 0
         self._host: Bytes | None = None
         self._cleanup = contextlib.ExitStack()
@@ -184,7 +194,9 @@ def _from_the_system(block: Block, _: contextlib.ExitStack) -> _Allocation:
 
 
 def _plain(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    uncached = PORTABLE_AND_MAPPED | UNCACHED_FLAGS[block.driver.platform]
     allocation, flags, release = {
+        Memory.UNCACHED: ("allocate_pinned", uncached, "free_pinned"),
         Memory.PINNED: ("allocate_pinned", PORTABLE_AND_MAPPED, "free_pinned"),
         Memory.MANAGED: ("allocate_managed", _ATTACH_GLOBAL, "free"),
         Memory.DEVICE: ("allocate", 0, "free"),
@@ -212,6 +224,14 @@ def _pool(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     return address, None
 
 
+def _ipc(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
+    driver = block.driver
+    handle = cleanup.enter_context(exported(driver, block.nbytes, driver.peer_of(block.device)))
+    address = driver.create("ipc_open", handle, _LAZY_PEER_ACCESS)
+    cleanup.callback(driver.call, "ipc_close", address)
+    return address, None
+
+
 class _VmmProperties(ctypes.Structure):
     _fields_ = (
         ("type", ctypes.c_int),
@@ -228,13 +248,14 @@ class _VmmAccess(ctypes.Structure):
 
 def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     driver, chunks = block.driver, 2 if block.memory is Memory.VMM_CHUNKS else 1
-    properties = ctypes.byref(_VmmProperties(_VMM_PINNED, 0, _VMM_ON_DEVICE, block.device))
+    properties = ctypes.byref(_VmmProperties(_VMM_PINNED, 0, _VMM_ON_DEVICE, block.owner))
     access = ctypes.byref(_VmmAccess(_VMM_ON_DEVICE, block.device, _VMM_READ_WRITE))
     granule = driver.create("vmm_granularity", properties, 0)
     chunk_bytes = -(-block.nbytes // (chunks * granule)) * granule
     base = cleanup.enter_context(driver.reservation(chunks * chunk_bytes))
     for start in range(base, base + chunks * chunk_bytes, chunk_bytes):
-        handle = driver.create("vmm_create", chunk_bytes, properties, 0)
+        with driver.on_device(block.owner):
+            handle = driver.create("vmm_create", chunk_bytes, properties, 0)
         cleanup.callback(driver.call, "vmm_release", handle)
         driver.call("vmm_map", start, chunk_bytes, 0, handle, 0)
         cleanup.callback(driver.call, "vmm_unmap", start, chunk_bytes)
@@ -244,8 +265,9 @@ def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
 
 _ALLOCATORS: dict[Memory, Callable[[Block, contextlib.ExitStack], _Allocation]] = {
     **{memory: _from_the_system for memory in Memory if not memory.is_allocation},
-    **dict.fromkeys((Memory.PINNED, Memory.MANAGED, Memory.DEVICE), _plain),
-    **dict.fromkeys((Memory.VMM, Memory.VMM_CHUNKS), _vmm),
+    **dict.fromkeys((Memory.PINNED, Memory.UNCACHED, Memory.MANAGED, Memory.DEVICE), _plain),
+    **{memory: _vmm for memory in Memory if memory.is_virtual},
+    Memory.IPC: _ipc,
     Memory.PITCHED: _pitched,
     Memory.POOL: _pool,
 }

@@ -84,9 +84,10 @@ class Witness(NamedTuple):
     offset: int = 0  # the destination's
     slack: int = 0  # bytes of its allocation after the copy's last; below 0, an overrun
     null: bool = False  # a null pointer in its place
+    unmapped: bool = False
     gpus: tuple[int, int, int] = (0, 0, 0)  # the current one, the destination's and the source's
     scenario: str = ""  # in place of all that, a function of fuzz/running/scenarios.py
-    needs: str = ""  # of the machine: "no peer access", "XNACK" or "emulator"
+    needs: str = ""  # of the machine: "no peer access", "XNACK", "aliases", "partitions" or "emulator"
     shows_on: str = "all"  # among the record's versions
 
 

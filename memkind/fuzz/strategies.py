@@ -3,6 +3,7 @@
 `dst`, `src`, `memories` and `gpus` default to all that this process's runtime has.
 """
 
+import math
 import mmap
 from collections.abc import Collection
 from dataclasses import replace
@@ -26,8 +27,17 @@ from memkind.fuzz.cases import (
     reach,
 )
 from memkind.fuzz.cases.batches import Batch, Blocks
+from memkind.fuzz.cases.shrink import with_side
 
-__all__ = ["batches", "copies", "extreme_copies", "invalid_copies", "sequences", "strided_copies"]
+__all__ = [
+    "batches",
+    "copies",
+    "extreme_copies",
+    "invalid_copies",
+    "large_copies",
+    "sequences",
+    "strided_copies",
+]
 
 Memories = Collection[Memory] | None
 
@@ -46,6 +56,18 @@ _ITEMSIZES = st.sampled_from([1, 2, 4, 8, 16, 3])
 _STEPS = st.sampled_from([1, 1, -1, 2, -2, 3])
 _SHAPES = st.lists(st.one_of(st.integers(1, 4), st.integers(0, 12)), max_size=4).map(tuple)
 _BLOCK_SHAPES = st.lists(st.one_of(st.integers(1, 4), st.integers(1, 32)), max_size=2)
+
+# The sizes at which HIP changes its path, each with how often it is drawn. They are from clr's
+# rocsettings.cpp and flags.hpp.
+_THRESHOLDS = {
+    16 << 10: 24,  # GPU_FORCE_BLIT_COPY_SIZE: up to here a kernel copies, and not the DMA engine
+    1 << 20: 64,  # pinnedMinXferSize_, stagedXferSize_ and ROC_P2P_SDMA_SIZE
+    4 << 20: 12,  # kP2PStagingSize, between GPUs that are no peers
+    32 << 20: 3,  # pinnedXferSize_ from 6.4, and a pool's chunk from 7.0
+    128 << 20: 1,  # pinnedXferSize_ before that
+}
+_POOL_CHUNK = 32 << 20
+_MOST_MANAGED = 1 << 20  # migration is slow
 
 # These cost nothing until they are touched, or at least no host memory.
 _MAY_BE_HUGE = (Memory.DEVICE, Memory.PAGEABLE)
@@ -175,6 +197,43 @@ def extreme_copies(
     kinds[1] = draw(st.sampled_from(sparse))
     first, second = draw(st.permutations([0, 1]))
     return _place(draw, shape, (strides[first], strides[second]), (kinds[first], kinds[second]), gpus, modes)
+
+
+@st.composite
+def large_copies(
+    draw: st.DrawFn,
+    *,
+    memories: Memories = None,
+    gpus: int | None = None,
+    modes: Collection[Mode] = _UNCAPTURED,
+) -> Copy:
+    """Valid copies on both sides of the sizes at which HIP changes its path, from 16 KiB to 128 MiB.
+
+    Others are small, and lie far into an allocation of several times a pool's 32 MiB chunk.
+    """
+    kinds = _pick(draw, memories), _pick(draw, memories)
+    sizes = [size for size in _THRESHOLDS if Memory.MANAGED not in kinds or size <= _MOST_MANAGED]
+    if _one_in(draw, 3) and any(memory.on_device for memory in kinds):
+        return _deep_copy(draw, kinds, gpus, modes)
+    size = draw(st.sampled_from([size for size in sizes for _ in range(_THRESHOLDS[size])]))
+    counts = draw(st.sampled_from([(), (), (), (1,), (2,), (64,), (1, 1), (2, 2)]))
+    is_per_row = counts == (2,) and size <= _MOST_MANAGED and draw(st.booleans())
+    shape = (*counts, size // (1 if is_per_row else math.prod(counts)) + draw(st.sampled_from([1, 0, -1, 4])))
+    strides = _pitched_strides(draw, shape, True), _pitched_strides(draw, shape, True)
+    return _place(draw, shape, strides, kinds, gpus, modes)
+
+
+def _deep_copy(
+    draw: st.DrawFn, kinds: tuple[Memory, Memory], gpus: int | None, modes: Collection[Mode]
+) -> Copy:
+    shape = (2, 2, draw(_WIDTHS))[-draw(st.sampled_from(_ALL_NDIMS)) :]
+    strides = [_pitched_strides(draw, shape, True) for _ in kinds]
+    index = draw(st.sampled_from([index for index, memory in enumerate(kinds) if memory.on_device]))
+    if len(shape) > 1 and draw(st.booleans()):  # a chunk ends between two rows
+        strides[index] = (2 * _POOL_CHUNK, _POOL_CHUNK, 1)[-len(shape) :]
+    case = _place(draw, shape, (strides[0], strides[1]), kinds, gpus, modes)
+    side, depth = case.operands[index], _POOL_CHUNK * draw(st.integers(1, 2)) - draw(_GAPS)
+    return with_side(case, index, replace(side, nbytes=side.nbytes + depth, offset=side.offset + depth))
 
 
 @st.composite

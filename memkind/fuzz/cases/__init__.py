@@ -13,7 +13,7 @@ from memkind._driver import Kind, Memory
 HUGE_BYTES = 2**31  # from here on, 32-bit arithmetic goes wrong
 MEMSET_VALUE = 90
 _MEMSET_ALIGNMENT = 8  # on HIP 5.2, a short memset that is aligned any less runs wild
-_PER_THREAD_STREAM = 2
+_LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
 
 
 class Mode(enum.Enum):
@@ -32,6 +32,16 @@ class Variant(enum.Enum):
     MANAGED_AS_DEVICE = "managed_as_device"  # the explicit kind calls managed memory device memory
     POSITION = "position"  # 3D: as much of the offset as fits is passed as hipPos.x
     XSIZE = "xsize"  # 3D: hipPitchedPtr.xsize is the pitch, not 0
+    NULL_STREAM = "null_stream"  # the stream is that handle, and not one that was created
+    LEGACY_STREAM = "legacy_stream"
+    PER_THREAD_STREAM = "per_thread_stream"
+
+
+STREAM_HANDLES = {
+    Variant.NULL_STREAM: 0,
+    Variant.LEGACY_STREAM: _LEGACY_STREAM,
+    Variant.PER_THREAD_STREAM: _PER_THREAD_STREAM,
+}
 
 
 class Form(enum.Enum):
@@ -73,9 +83,9 @@ class Form(enum.Enum):
     def variants(self) -> frozenset[Variant]:
         """Those that its functions can express."""
         if self.is_memset:
-            return frozenset({Variant.EARLIER_WORK, Variant.XSIZE})
+            return frozenset({Variant.EARLIER_WORK, Variant.XSIZE, *STREAM_HANDLES})
         if self is Form.BATCH:  # it may read a source in the stream's order
-            return frozenset({Variant.EARLIER_WORK})
+            return frozenset({Variant.EARLIER_WORK, *STREAM_HANDLES})
         return frozenset(Variant) - ({Variant.XSIZE} if self.is_driver_style else set())
 
 
@@ -85,6 +95,8 @@ class Flaw(enum.Enum):
     NULL = "a null pointer"
     NARROW_PITCH = "a pitch below the width"
     OVERRUN = "an overrun"
+    UNMAPPED = "unmapped memory"
+    NEGATIVE_PITCH = "a negative pitch"  # to HIP a huge one, so it may also wrap round and copy upwards
 
 
 def may_overrun(emulated: bool) -> tuple[Memory, ...]:
@@ -119,6 +131,11 @@ class Operand:
     strides: tuple[int, ...]
     device: int = 0
     null: bool = False  # a null pointer is passed in its place
+    unmapped: bool = False  # so is an address in virtual memory that has just been unmapped
+
+    @property
+    def is_absent(self) -> bool:
+        return self.null or self.unmapped
 
     def __post_init__(self) -> None:
         integer("nbytes", self.nbytes, least=1)
@@ -155,9 +172,8 @@ class Copy:
                 raise ValueError(
                     f"strides={side.strides} do not fit shape={self.shape} at offset {side.offset}"
                 )
-            if not self.strided and not (
-                self.ndim <= 3 and side.strides[-1:] == (1,) and min(side.strides) > 0
-            ):
+            is_one_way = min(side.strides, default=0) > 0 or max(side.strides[:-1], default=0) < 0
+            if not self.strided and not (self.ndim <= 3 and side.strides[-1:] == (1,) and is_one_way):
                 raise ValueError(f"strides={side.strides} are not pitches followed by 1; pass strided=True")
 
     @property
@@ -208,11 +224,27 @@ class Copy:
             return None
         if any(side.null for side in self.operands):
             return Flaw.NULL
-        if not self.strided and any(self.pitches(side)[0] < self.extent[0] for side in self.operands):
-            return Flaw.NARROW_PITCH
+        if any(side.unmapped for side in self.operands):
+            return Flaw.UNMAPPED
+        if (
+            not self.strided
+            and (pitch := min(self.pitches(one)[0] for one in self.operands)) < self.extent[0]
+        ):
+            return Flaw.NEGATIVE_PITCH if pitch < 0 else Flaw.NARROW_PITCH
         if any(self.span(side).stop > side.nbytes for side in self.operands):
             return Flaw.OVERRUN
         return None
+
+    @property
+    def stream_handle(self) -> int | None:
+        """The special handle that a queued copy is given, if any."""
+        handles = (handle for variant, handle in STREAM_HANDLES.items() if variant in self.variants)
+        return next(handles, None) if self.mode is Mode.STREAM else None
+
+    @property
+    def default_stream(self) -> int:
+        """The stream of a call that is given none or a special handle, as every release can name it."""
+        return _PER_THREAD_STREAM if self.stream_handle == _PER_THREAD_STREAM else self.form.default_stream
 
     def is_labelled_device(self, side: Operand) -> bool:
         return side.memory.on_device or (
@@ -265,6 +297,7 @@ class Copy:
         if side.null:
             return "a null pointer"
         text = f"offset {side.offset} in a {side.nbytes}-byte {side.memory.value} block"
+        text += " that has been unmapped" * side.unmapped
         text += f" (GPU {side.device})" if side.device else ""
         if self.strided:
             return f"{text}, strides {side.strides}"
@@ -420,7 +453,7 @@ def case_from_json(data: dict[str, Any]) -> Case:
 
 
 def _operand_from_json(data: dict[str, Any]) -> Operand:
-    return Operand(**_convert(data, memory=Memory, strides=tuple, null=_flag))
+    return Operand(**_convert(data, memory=Memory, strides=tuple, null=_flag, unmapped=_flag))
 
 
 def _flag(value: object) -> bool:

@@ -4,21 +4,40 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 import hypothesis
-from hypothesis.strategies import SearchStrategy
+from hypothesis import strategies as st
 
 from memkind._driver import Memory
 from memkind.fuzz import strategies
-from memkind.fuzz.cases import Case, Copy, Form, Mode, in_form
+from memkind.fuzz.cases import STREAM_HANDLES, Case, Copy, Form, Mode, in_form, reach
 from memkind.fuzz.cases.calls import function_for
 from memkind.fuzz.cases.runtime import Runtime
+from memkind.fuzz.cases.shrink import with_side
 
 Drawn = TypeVar("Drawn", bound=Case)
 
 _BATCH_CASES = 50
 _CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
+
+
+@st.composite
+def _unusual_copies(draw: st.DrawFn, runtime: Runtime, modes: list[Mode]) -> Copy:
+    """On a special stream handle, with a negative pitch, or in memory that has been unmapped."""
+    every = runtime.memories
+    case = draw(strategies.copies(dst=every, src=every, gpus=runtime.gpus, modes=modes))
+    side = case.operands[index := draw(st.integers(0, 1))]
+    choices = [replace(case, mode=Mode.STREAM, variants=case.variants | {one}) for one in STREAM_HANDLES]
+    if case.moves_bytes and runtime.platform == "hip":  # on CUDA a stray access ends the context
+        if case.ndim > 1:
+            strides = (*(-stride for stride in side.strides[:-1]), 1)
+            offset = side.offset - reach(case.shape, strides, 1).start
+            choices += [with_side(case, index, replace(side, offset=offset, strides=strides))] * 2
+        if Memory.VMM in every:
+            choices += [with_side(case, index, replace(side, memory=Memory.VMM, unmapped=True))]
+    return draw(st.sampled_from(choices))
 
 
 def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
@@ -32,7 +51,9 @@ def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
     )
     anywhere = functools.partial(strategies.copies, dst=every, src=every, gpus=gpus)
     ordinary = functools.partial(strategies.copies, dst=common, src=common, gpus=1)
-    themes: list[tuple[int, SearchStrategy[Case]]] = [
+    large = functools.partial(strategies.large_copies, memories=every, gpus=gpus)
+    unusual = functools.partial(_unusual_copies, runtime)
+    themes: list[tuple[int, st.SearchStrategy[Case]]] = [
         (6, anywhere()),
         (2, ordinary()),
         (2, anywhere(modes=captured)),
@@ -42,10 +63,13 @@ def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
         (1, strategies.sequences(memories=every, gpus=gpus)),
         (1, anywhere(modes=any_mode, plain=False)),
         (2, strategies.strided_copies(dst=every, src=every, gpus=gpus, modes=any_mode)),
+        (2, large(modes=any_mode)),
+        (2, unusual(modes=any_mode)),
     ]
     streams = [(share, _draw(theme, f"{seed}/{index}")) for index, (share, theme) in enumerate(themes)]
     if runtime.platform == "hip":
-        for index, (share, copies) in enumerate([(3, anywhere), (3, ordinary), (1, invalid)], len(themes)):
+        others = [(3, anywhere), (3, ordinary), (1, invalid), (1, large), (1, unusual)]
+        for index, (share, copies) in enumerate(others, len(themes)):
             plain = _draw(copies(modes=any_mode), f"{seed}/{index}")
             streams.append((share, _in_other_forms(plain, runtime)))
     return streams
@@ -66,7 +90,7 @@ def _in_other_forms(copies: Iterator[Copy], runtime: Runtime) -> Iterator[Copy]:
             yield calls[call]
 
 
-def _draw_batch(strategy: SearchStrategy[Drawn], seed: str) -> list[Drawn]:
+def _draw_batch(strategy: st.SearchStrategy[Drawn], seed: str) -> list[Drawn]:
     batch: list[Drawn] = []
 
     @hypothesis.seed(seed)
@@ -86,7 +110,7 @@ def _draw_batch(strategy: SearchStrategy[Drawn], seed: str) -> list[Drawn]:
     return batch[1:]  # the first is always the simplest case
 
 
-def _draw(strategy: SearchStrategy[Drawn], seed: str) -> Iterator[Drawn]:
+def _draw(strategy: st.SearchStrategy[Drawn], seed: str) -> Iterator[Drawn]:
     for batch in itertools.count():
         yield from _draw_batch(strategy, f"{seed}/{batch}")
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from memkind.fuzz.cases import Case, Copy, Flaw, Mode, Operand, Sequence, Variant, dense_strides, reach
 from memkind.fuzz.cases.traits import plainer_forms, plainer_memories, traits
 
-_ROUND_NUMBERS = (2, 4, 8, 64, 4096)
+_ROUND_NUMBERS = (2, 4, 8, 64, 4096, 2**20 + 1)
 
 
 def shrink(case: Case, still_fails: Callable[[Case], bool]) -> Case:
@@ -102,7 +102,7 @@ def _plainer_copies(case: Copy) -> Iterator[Copy]:
     yield replace(case, shared=False)
     if case.empty:
         yield _tiny(replace(case, shape=(1,) * case.ndim), 1)
-    if case.flaw in (Flaw.NARROW_PITCH, Flaw.OVERRUN):
+    if case.flaw in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH, Flaw.OVERRUN):
         yield _tiny(case, max(case.shape, default=1))
     if case.strided and not case.shared:
         line = _tiny(case, 2)
@@ -117,7 +117,7 @@ def _plainer_copies(case: Copy) -> Iterator[Copy]:
         for memory in plainer_memories(side.memory):
             yield with_side(case, index, replace(side, memory=memory))
         yield with_side(case, index, replace(side, device=0))
-        yield with_side(case, index, replace(side, null=False))
+        yield with_side(case, index, replace(side, null=False, unmapped=False))
 
 
 def _on_first_gpu(case: Copy) -> Copy:
@@ -168,9 +168,9 @@ def _tighter_strides(case: Copy, side: Operand) -> Iterator[tuple[int, ...]]:
     elif case.ndim > 1:
         width, height, _ = (max(length, 1) for length in case.extent)
         pitch, slice_pitch = case.pitches(side)
-        rows = slice_pitch // pitch
-        for smaller in _below(pitch, width if pitch >= width else 1):
-            yield (smaller * rows, smaller, 1)[-case.ndim :]
+        rows, sign = slice_pitch // pitch, 1 if pitch > 0 else -1
+        for smaller in _below(abs(pitch), width if abs(pitch) >= width else 1):
+            yield (sign * smaller * rows, sign * smaller, 1)[-case.ndim :]
         for fewer in _below(rows, height):
             yield (pitch * fewer, pitch, 1)[-case.ndim :]
 

@@ -1,9 +1,12 @@
 """What sets a case apart from the plainest. A fault that the quirk table lacks is named by these."""
 
+import math
+
 from memkind._driver import Memory
 from memkind.fuzz.cases import HUGE_BYTES, Action, Case, Copy, Form, Mode, Scenario, Sequence
 
 _TALL_ROWS = 256
+PINNED_COPY_BYTES = 2**20  # above it, HIP pins pageable memory to copy it
 
 # Each kind of memory is a special case of the one that it maps to.
 _PLAINER = {
@@ -18,6 +21,9 @@ _PLAINER = {
     Memory.POOL: Memory.DEVICE,
     Memory.VMM: Memory.DEVICE,
     Memory.VMM_CHUNKS: Memory.VMM,
+    Memory.VMM_OF_PEER: Memory.VMM,
+    Memory.IPC: Memory.DEVICE,
+    Memory.UNCACHED: Memory.PINNED,
 }
 
 # Likewise for the forms that are not listed here, which are special cases of the plain one.
@@ -58,6 +64,8 @@ def traits(case: Case) -> frozenset[str]:
         "many rows": case.extent[1] > _TALL_ROWS,
         "padded rows": not dense and not case.strided and case.moves_bytes,
         "a huge pitch": longest_stride(case) >= HUGE_BYTES,
+        "above 1 MiB": math.prod(case.shape) * case.itemsize > PINNED_COPY_BYTES,
+        "a large allocation": any(side.nbytes > PINNED_COPY_BYTES for side in case.operands),
         "an offset": any(side.offset for side in case.operands),
         "strided views": case.strided,
         "one allocation": case.shared,
@@ -75,6 +83,7 @@ def traits(case: Case) -> frozenset[str]:
 def summarise(found: frozenset[str]) -> str:
     """The traits that no other implies."""
     implied = {"several axes"} if "three axes or more" in found else set()
+    implied |= {"a large allocation"} if found & {"above 1 MiB", "a huge pitch"} else set()
     for memory, plainer in _PLAINER.items():
         if f"{memory.value} memory" in found:
             implied.add(f"{plainer.value} memory")

@@ -14,9 +14,9 @@ def case_of(witness: Witness) -> Case:
     shape, (current, dst_gpu, src_gpu) = witness.shape, witness.gpus
     padded = (32, 8, 1)[-len(shape) :]
     strides = witness.strides or padded
-    dst_bytes, src_bytes = (max(len(cases.reach(shape, each, 1)), 1) for each in (strides, padded))
-    dst_bytes += witness.offset + witness.slack
-    dst = Operand(Memory(witness.dst), dst_bytes, witness.offset, strides, dst_gpu, witness.null)
+    reach, src_bytes = cases.reach(shape, strides, 1), max(len(cases.reach(shape, padded, 1)), 1)
+    dst_bytes, offset = max(len(reach), 1) + witness.offset + witness.slack, witness.offset - reach.start
+    dst = Operand(Memory(witness.dst), dst_bytes, offset, strides, dst_gpu, witness.null, witness.unmapped)
     src = Operand(Memory(witness.src), src_bytes, 0, padded, src_gpu)
     variants = frozenset(map(Variant, witness.variants.split()))
     return cases.in_form(

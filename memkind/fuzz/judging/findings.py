@@ -12,7 +12,7 @@ from memkind.fuzz.cases import Case, is_memset, to_json
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.subjects import SUBJECT_OF, way_of
 
-FORMAT = 3  # raise it when an older memkind would misread a report, and keep reading the older ones
+FORMAT = 4  # raise it when an older memkind would misread a report, and keep reading the older ones
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
 SHOWN_WAYS = (Way.ENGINE, Way.GUARD)
 ENOUGH_CASES = 1000  # without witnesses, a search of this length finds little over half the known faults

@@ -13,7 +13,7 @@ from memkind.fuzz.subjects import RAW_SUBJECTS
 HARMFUL = "allocating it ends in a"
 UNKNOWN_CALLS = "calls that the fuzzer does not know"
 _ROUNDS = 64  # a damaged heap shows only after several
-_OPTIONAL = (Memory.POOL, Memory.VMM, Memory.VMM_CHUNKS)
+_OPTIONAL = (Memory.POOL, Memory.IPC, Memory.UNCACHED, *(memory for memory in Memory if memory.is_virtual))
 
 
 def new_run(target: str, runtime: Runtime, crew: Crew) -> Run:

@@ -60,7 +60,7 @@ def _either(case: Copy, condition: Callable[[Copy, Operand], object]) -> bool:
 def _has_vmm_beside_another_gpu(case: Copy) -> bool:
     """The GPU under which host memory was pinned counts too."""
     gpus = {case.device, *(side.device for side in case.operands if side.memory is not Memory.PAGEABLE)}
-    return len(gpus) > 1 and any(side.memory in (Memory.VMM, Memory.VMM_CHUNKS) for side in case.operands)
+    return len(gpus) > 1 and any(side.memory.is_virtual for side in case.operands)
 
 
 def _pairs_vmm_with_another_gpu(case: Copy) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from memkind._quirks import RECORDS, Cover, Record, Symptom, Way
 from memkind.fuzz.cases import Case, Copy
 from memkind.fuzz.cases.witnesses import case_of
+from memkind.fuzz.judging.comparison import is_worse_than_raw
 from memkind.fuzz.judging.cover import measure_cover
 from memkind.fuzz.judging.findings import FAILED, NOT_TESTED, PASSED, SHOWN_WAYS, Finding, Lead, Run
 from memkind.fuzz.judging.probe import new_run
@@ -100,8 +101,10 @@ class Search:
 
     def _record(self, subject: str, case: Case, outcome: Outcome, witness_of: Record | None) -> Result:
         triage = self._triages[subject]
-        finding = triage.accept_witness(witness_of, case, outcome) if witness_of else None
-        if finding and outcome.symptom:
+        finding: Finding | None
+        if triage.has_excuse(case, outcome) and is_worse_than_raw(self._crew, subject, case, outcome):
+            finding, outcome = triage.accept_regression(case, outcome), Outcome()
+        elif witness_of and outcome.symptom and (finding := triage.accept_witness(witness_of, case, outcome)):
             self._evidence.setdefault(finding.cause, {}).setdefault(case, set()).add(outcome.symptom)
         else:
             outcome = triage.rule_out_other_causes(case, outcome)

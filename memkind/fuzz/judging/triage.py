@@ -11,6 +11,7 @@ from memkind.fuzz.cases.shrink import shrink, with_side
 from memkind.fuzz.cases.traits import summarise, traits
 from memkind.fuzz.judging.causes import may_show, suspects
 from memkind.fuzz.judging.findings import Finding, Run
+from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Outcome, Worker
 from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS
 
@@ -159,6 +160,19 @@ class Triage:
         if symptom and is_trusted and may_show(record, case, subject, symptom, version):
             return self._count(self._add(record.name, record.summary, record, case, outcome), case, symptom)
         return None
+
+    def has_excuse(self, case: Case, outcome: Outcome) -> bool:
+        """Whether an outcome that is no success would be held against nobody but the runtime."""
+        if outcome.symptom:
+            return bool(self.known_rules(case, outcome.symptom))
+        return outcome.untested == DECLINED_PITCH
+
+    def accept_regression(self, case: Case, outcome: Outcome) -> Finding:
+        """Counts a case in which raw HIP does better. It is not shrunk: each step could cost a crash."""
+        symptom = outcome.symptom or Symptom.FALSE_REFUSAL
+        outcome = replace(outcome, symptom=symptom, detail=outcome.detail or outcome.untested)
+        cause = f"{symptom.value}{self._owner}, where raw HIP does better"
+        return self._count(self._add(cause, _sentence(cause), None, case, outcome, False), case, symptom)
 
     def explain(self, case: Case, symptom: Symptom, outcome: Outcome) -> Finding:
         """Count a failure towards its finding, which is made if it is the first of its cause."""

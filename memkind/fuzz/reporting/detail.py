@@ -21,7 +21,7 @@ _SHORT_NAMES = {
     Memory.PAGEABLE: "page", Memory.PINNED: "pin", Memory.REGISTERED: "reg", Memory.REGISTERED_ALIAS: "alias",
     Memory.PARTLY_REGISTERED: "part", Memory.REGISTERED_PARTS: "reg2", Memory.MANAGED: "mngd",
     Memory.DEVICE: "dev", Memory.PITCHED: "pitch", Memory.POOL: "pool", Memory.VMM: "vmm",
-    Memory.VMM_CHUNKS: "vmm2",
+    Memory.VMM_CHUNKS: "vmm2", Memory.VMM_OF_PEER: "peer", Memory.IPC: "ipc", Memory.UNCACHED: "unc",
 }  # fmt: skip
 
 Files = dict[tuple[str, str], list[Path]]  # the reproducers, by target and cause

@@ -1,5 +1,6 @@
 """An allocation beside NumPy's idea of what it should hold."""
 
+import math
 import mmap
 
 import numpy as np
@@ -12,6 +13,7 @@ from memkind.fuzz.cases import Copy, Operand
 # Source bytes are below MARK and the destination's are not, so every byte that was written shows.
 MARK = 128
 SPARSE_BYTES = 2**26  # larger allocations are touched only where the copy goes
+_ROOMY_BYTES, _FEW_ROWS = 2**21, 256  # and so are these, if the copy has few rows
 _GUARD_BYTES = 4 * mmap.PAGESIZE
 _PICTURE_COLUMNS = 16
 _PICTURE_MARGIN = 3
@@ -23,7 +25,8 @@ _NOISE[:MARK] = np.arange(MARK)
 
 def windows(case: Copy, side: Operand) -> list[range]:
     """What is compared: the whole allocation or, of a huge one, the surroundings of every row."""
-    if side.nbytes < SPARSE_BYTES:
+    is_simple = case.plain and math.prod(case.shape[:-1]) <= _FEW_ROWS
+    if side.nbytes < (_ROOMY_BYTES if is_simple else SPARSE_BYTES):
         return [range(side.nbytes)]
     rows = (side.offset + int(np.dot(index, side.strides[:-1])) for index in np.ndindex(case.shape[:-1]))
     merged = [range(_GUARD_BYTES)]

@@ -9,16 +9,17 @@ from typing import Any, overload
 import numpy as np
 
 from memkind import View
-from memkind._driver import Block, Driver, DriverError, open_driver
+from memkind._driver import Block, Driver, DriverError, Memory, open_driver
 from memkind._driver.memory import Bytes
 from memkind._quirks import Symptom
 from memkind.fuzz import cases
-from memkind.fuzz.cases import Action, Case, Copy, Form, Mode, Operand, Scenario, Sequence
+from memkind.fuzz.cases import Action, Case, Copy, Flaw, Mode, Operand, Scenario, Sequence
 from memkind.fuzz.cases.batches import Batch, BatchCall
 from memkind.fuzz.running.mirror import MARK, Mirror, windows
 from memkind.fuzz.running.scenarios import SCENARIOS, Bench
 
 EARLIER_VALUE = MARK - 1  # what the work queued before the copy writes
+DECLINED_PITCH = "negative pitches, which it refuses"
 _SCRIBBLE = np.uint8(0x55)  # XORed into a pageable source once the call has returned
 
 
@@ -110,8 +111,8 @@ def _require_runnable(driver: Driver, case: Case) -> None:
     else:
         sides, current = [item for _, item in case.resolved() if isinstance(item, Operand)], 0
     for side in sides:
-        if side.memory in driver.unavailable:
-            raise NotImplementedError(f"{side.memory.value} memory: {driver.unavailable[side.memory]}")
+        if (memory := Memory.VMM if side.unmapped else side.memory) in driver.unavailable:
+            raise NotImplementedError(f"{memory.value} memory: {driver.unavailable[memory]}")
         if max(side.device, current) >= driver.device_count:
             raise NotImplementedError("cases that need another GPU")
         if isinstance(case, Copy) and _overruns_foreign_memory(case, side, driver.emulated):
@@ -135,6 +136,13 @@ def _allocate(driver: Driver, side: Operand) -> Block:
         raise NotImplementedError(f"huge pitches in {side.memory.value} memory: {error}") from None
 
 
+def _address(block: Block, side: Operand) -> int:
+    if side.unmapped:  # the driver keeps the addresses reserved for a long time
+        with open_driver().allocate(Memory.VMM, side.nbytes, side.device) as block:
+            pass
+    return 0 if side.null else block.address + side.offset
+
+
 class _Pair:
     """The two live blocks of a copy, and what they should hold."""
 
@@ -142,6 +150,7 @@ class _Pair:
         self._case = case
         self._src = Mirror(src, windows(case, case.src), is_source=True)
         self.dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
+        self._addresses = _address(dst, case.dst), _address(src, case.src)
 
     def call(self, stream: int | None, graph: int) -> Call:
         case, dst, src = self._case, self.dst.block, self._src.block
@@ -149,8 +158,7 @@ class _Pair:
         src_pitch, src_slice_pitch = case.pitches(case.src)
         return Call(
             case,
-            0 if case.dst.null else dst.address + case.dst.offset,
-            0 if case.src.null else src.address + case.src.offset,
+            *self._addresses,
             *case.extent,
             dst_pitch,
             src_pitch,
@@ -173,9 +181,9 @@ class _Pair:
     def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
         """Makes the copy in the model."""
         case = self._case
-        if case.moves_bytes and case.form.is_memset:
+        if not case.empty and case.form.is_memset:
             self.dst.view(case, case.dst)[...] = cases.MEMSET_VALUE
-        elif case.moves_bytes:
+        elif not case.empty:
             self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
 
     def toggle_source(self) -> None:
@@ -218,7 +226,7 @@ class _Trial:
         self._pairs = pairs
         self._copy = copy
         self._refusal: Exception | None = None
-        self._form = case.form if isinstance(case, Copy) else Form.PLAIN
+        self._first = case if isinstance(case, Copy) else case.parts[0].pools
 
     def run(self) -> None:
         driver, case = self._driver, self._case
@@ -230,22 +238,26 @@ class _Trial:
                 driver.synchronize()
         self._judge_refusal()
         for number, pair in enumerate(self._pairs):
-            if isinstance(case, Copy):
+            if isinstance(case, Copy) and not self._refusal:
                 pair.expect()
-            elif not self._refusal:
+            elif isinstance(case, Batch) and not self._refusal:
                 pair.expect(list(case.parts[number].dst_index), list(case.parts[number].src_index))
             pair.judge(when_promised[number], self._refusal is not None)
+        if self._refusal and case.flaw is Flaw.NEGATIVE_PITCH:
+            raise NotImplementedError(DECLINED_PITCH)
 
     # Each way to issue the copy returns the destinations as they are when it should be complete.
 
     def _block(self) -> list[Bytes]:
-        with self._driver.delay(self._form.default_stream):
-            self._call(None)
+        with self._driver.delay(self._first.default_stream):
+            self._call(None, self._first.default_stream)
             return self._destinations()
 
     def _queue(self) -> list[Bytes]:
-        with self._driver.stream(self._case.device) as stream, self._driver.delay(stream):
-            self._call(stream)
+        handle, default = self._first.stream_handle, contextlib.nullcontext(self._first.default_stream)
+        lent = self._driver.stream(self._case.device) if handle is None else default
+        with lent as stream, self._driver.delay(stream):
+            self._call(stream if handle is None else handle, stream)
             for pair in self._pairs:
                 pair.toggle_source()
             self._driver.synchronize_stream(stream)
@@ -255,8 +267,8 @@ class _Trial:
         driver = self._driver
         try:
             with driver.stream(self._case.device) as stream:
-                with driver.new_graph() if self._form.is_node else driver.capture(stream) as graph:
-                    self._call(stream, graph.handle)
+                with driver.new_graph() if self._first.form.is_node else driver.capture(stream) as graph:
+                    self._call(stream, stream, graph.handle)
                 with contextlib.ExitStack() as cleanup:
                     cleanup.callback(graph.destroy)
                     if not self._refusal:
@@ -275,9 +287,10 @@ class _Trial:
     def _destinations(self) -> list[Bytes]:
         return [pair.dst.actual() for pair in self._pairs]
 
-    def _call(self, stream: int | None, graph: int = 0) -> None:
+    def _call(self, stream: int | None, meant: int, graph: int = 0) -> None:
+        """`meant` is the stream that a call with `stream` must follow."""
         for pair in self._pairs:
-            pair.queue_earlier_work(stream or self._form.default_stream)
+            pair.queue_earlier_work(meant)
         calls = [pair.call(stream, graph) for pair in self._pairs]
         call: Call | BatchCall = calls[0]
         if isinstance(self._case, Batch):
@@ -295,7 +308,7 @@ class _Trial:
             changed = [pair.dst.picture(pair.dst.actual()) for pair in self._pairs if not pair.dst.is_right()]
             detail = f"{type(refusal).__name__}: {refusal}"
             raise Failure(Symptom.FALSE_REFUSAL, detail, *changed[:1]) from refusal
-        if flaw and not refusal:
+        if flaw and not refusal and flaw is not Flaw.NEGATIVE_PITCH:
             raise Failure(Symptom.MISSED_REFUSAL, f"{flaw.value} was accepted")
 
 
@@ -322,7 +335,7 @@ def _check_sequence(driver: Driver, case: Sequence, copy: CopyFunction, classify
 
 
 def _check_type(block: Block, offset: int, classify: Classifier) -> None:
-    expected = block.memory.type_name, block.device if block.memory.on_device else None
+    expected = block.memory.type_name, block.owner if block.memory.on_device else None
     try:
         answer: object = classify(block.address + offset)
     except Exception as error:

@@ -26,6 +26,7 @@ from memkind.guard.launch import guarded
 
 _IMPATIENCE = 0.25
 _ROWS_A_TIMEOUT = 50_000  # a tall copy may be one transfer a row
+_BYTES_A_TIMEOUT = 2**24
 _PROBE_SECONDS = 60
 
 
@@ -91,8 +92,9 @@ class Worker:
 
     def submit(self, case: Case, patient: bool = False, idle: bool = False) -> None:
         """Unless `patient`, a hang is only a suspicion. If `idle`, the subject is not called."""
-        rows = math.prod(case.shape[:-1]) if isinstance(case, Copy) else 0
-        timeout = self._timeout * (1 + rows / _ROWS_A_TIMEOUT) * (1 if patient else _IMPATIENCE)
+        shape = case.shape if isinstance(case, Copy) else (0, 0)
+        extra = math.prod(shape[:-1]) / _ROWS_A_TIMEOUT + math.prod(shape) / _BYTES_A_TIMEOUT
+        timeout = self._timeout * (1 + extra) * (1 if patient else _IMPATIENCE)
         self._write(
             to_json({"case": case, "timeout": timeout, "unavailable": self._unavailable, "idle": idle})
         )

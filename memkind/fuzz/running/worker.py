@@ -83,21 +83,24 @@ def _run_case(subject: Subject, case: Message, unavailable: dict[str, str], idle
 
 
 def _answer(subject: Subject, request: Message) -> Message:
-    if "gpu" in request:
-        return _wake_gpu(request["gpu"])
+    if "wake" in request:
+        return _wake(request["wake"])
     return _probe(**request) if "memory" in request else _run_case(subject, **request)
 
 
-def _wake_gpu(gpu: int) -> Message:
-    """A GPU's first stream compiles the runtime's kernels, which must not count as the subject's time."""
-    if gpu < open_driver().device_count:
-        open_driver().service_stream(gpu)
+def _wake(need: int | str) -> Message:
+    """Starts a GPU, or the process that exports memory. That must not count as the subject's time."""
+    if isinstance(need, str):
+        open_driver().probe(Memory(need))
+    elif need < open_driver().device_count:
+        open_driver().service_stream(need)  # the first compiles the runtime's kernels
     return {}
 
 
-def _gpus_of(case: Message) -> set[int]:
+def _needs_of(case: Message) -> set[int | str]:
     parts = case["steps"] if "steps" in case else [case, case["dst"], case["src"]]
-    return {part["device"] for part in parts}
+    shared = (part["memory"] for part in parts if part.get("memory") == Memory.IPC.value)
+    return {*shared, *(part["device"] for part in parts)}
 
 
 def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) -> None:
@@ -106,7 +109,7 @@ def _serve(name: str, pipe: Connection, supervisor_end: Connection, log: int) ->
     os.dup2(log, _STDERR)
     try:
         runtime, subject = _describe_runtime(), load_subject(name)
-        _wake_gpu(0)
+        _wake(0)
     except Exception as error:
         _send(pipe, {"error": f"{type(error).__name__}: {error}"})
         return
@@ -140,7 +143,7 @@ class _Child:
         self._process.start()
         far_end.close()
         self._greeting: Message | None = None
-        self._awake = {0}
+        self._awake: set[int | str] = {0}
         self.usable = True
 
     def greeting(self) -> Message:
@@ -154,9 +157,9 @@ class _Child:
         if "error" in self.greeting():
             return self.greeting()
         os.ftruncate(self._log, 0)
-        for gpu in _gpus_of(request["case"]) - self._awake if "case" in request else ():
-            self._awake.add(gpu)
-            if failure := self._ask({"gpu": gpu}, _START_SECONDS):
+        for need in _needs_of(request["case"]) - self._awake if "case" in request else ():
+            self._awake.add(need)
+            if failure := self._ask({"wake": need}, _START_SECONDS):
                 return failure
         reply = self._ask(request, timeout)
         self.usable &= reply.get("symptom") != Symptom.CRASH.value

@@ -4,12 +4,12 @@ import json
 import textwrap
 
 from memkind._text import printable
-from memkind.fuzz.cases import Scenario, to_json
+from memkind.fuzz.cases import to_json
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.judging.findings import Finding
 from memkind.fuzz.reporting.reproducers.bug_report import bug_report
 from memkind.fuzz.reporting.reproducers.languages import CPP, PYTHON
-from memkind.fuzz.reporting.reproducers.program import statements
+from memkind.fuzz.reporting.reproducers.program import can_stand_alone, statements
 from memkind.fuzz.subjects import RAW_SUBJECTS
 
 _COMMENT_WIDTH = 110
@@ -37,7 +37,7 @@ def reproducers(finding: Finding, runtime: Runtime) -> dict[str, str]:
 
 def _programs(finding: Finding, runtime: Runtime) -> dict[str, str]:
     heading = textwrap.wrap(printable(f"{finding.title}. Seen on {runtime}."), _COMMENT_WIDTH)
-    if runtime.platform == "hip" and finding.subject in RAW_SUBJECTS and type(finding.case) is not Scenario:
+    if runtime.platform == "hip" and finding.subject in RAW_SUBJECTS and can_stand_alone(finding.case):
         body = statements(
             finding.case, finding.symptom, finding.subject == "explicit", runtime.version < (6,)
         )

@@ -4,9 +4,9 @@ import itertools
 from dataclasses import dataclass
 
 from memkind._driver import Kind, Memory
-from memkind._driver.memory import registered_parts
+from memkind._driver.memory import UNCACHED_FLAGS, registered_parts
 from memkind._quirks import Symptom
-from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Mode, Operand, Sequence, Step
+from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Step
 from memkind.fuzz.cases.calls import CONTEXT, GRAPH, STREAM, invocation, kind_constant
 from memkind.fuzz.running.mirror import windows
 from memkind.fuzz.running.oracle import EARLIER_VALUE
@@ -16,6 +16,7 @@ from ...cases.arguments import NULL, Argument, Constant, Int, Invocation, Result
 _UNTOUCHED = 255
 _PITCHED_ROW = 512
 _PORTABLE_AND_MAPPED = Constant("portableAndMapped", 3)
+_UNCACHED = Constant("portableMappedAndUncached", _PORTABLE_AND_MAPPED.value | UNCACHED_FLAGS["hip"])
 _NON_BLOCKING = Constant("hipStreamNonBlocking", 1)
 _ATTACH_GLOBAL = Constant("hipMemAttachGlobal", 1)
 _CAPTURE_GLOBAL = Constant("hipStreamCaptureModeGlobal", 0)
@@ -50,6 +51,13 @@ class Loop:
 
 
 Statement = Expression | Note | Checked | Loop
+
+
+def can_stand_alone(case: Case) -> bool:
+    """IPC memory needs a second process, and a negative pitch has two right outcomes."""
+    if isinstance(case, Sequence):
+        return type(case) is Sequence and all(step.memory is not Memory.IPC for step in case.steps)
+    return case.flaw is not Flaw.NEGATIVE_PITCH and all(one.memory is not Memory.IPC for one in case.operands)
 
 
 def statements(case: Case, symptom: Symptom, explicit: bool, before_6: bool) -> list[Statement]:
@@ -98,8 +106,11 @@ class _Program:
         self._use(side.device)
         block, nbytes = Result(name), side.nbytes
         match side.memory:
-            case Memory.PINNED:
-                self._hip("hipHostMalloc", block, nbytes, _PORTABLE_AND_MAPPED)
+            case _ if side.unmapped:
+                self._do(f"allocate_unmapped({nbytes}, {side.device})", name)
+            case Memory.PINNED | Memory.UNCACHED:
+                flags = _PORTABLE_AND_MAPPED if side.memory is Memory.PINNED else _UNCACHED
+                self._hip("hipHostMalloc", block, nbytes, flags)
             case Memory.MANAGED:
                 self._hip("hipMallocManaged", block, nbytes, _ATTACH_GLOBAL)
             case Memory.DEVICE:
@@ -110,7 +121,7 @@ class _Program:
             case Memory.POOL:
                 self._hip("hipMallocAsync", block, nbytes, stream := self._new_stream("pool_stream"))
                 self._hip("hipStreamSynchronize", stream)
-            case Memory.VMM | Memory.VMM_CHUNKS:
+            case Memory.VMM | Memory.VMM_CHUNKS | Memory.VMM_OF_PEER:
                 self._do(f"allocate_{side.memory.value}({nbytes}, {side.device})", name)
             case _:
                 self._do(f"pageable({nbytes})", host := _on_host(name, side))
@@ -122,14 +133,14 @@ class _Program:
     def _free(self, name: str, side: Operand) -> None:
         self._use(side.device)
         match side.memory:
-            case Memory.PINNED:
+            case Memory.PINNED | Memory.UNCACHED:
                 self._hip("hipHostFree", Variable(name))
             case Memory.MANAGED | Memory.DEVICE | Memory.PITCHED:
                 self._hip("hipFree", Variable(name))
             case Memory.POOL:
                 self._hip("hipFreeAsync", Variable(name), stream := self._new_stream("pool_stream"))
                 self._hip("hipStreamSynchronize", stream)
-            case Memory.VMM:
+            case Memory.VMM | Memory.VMM_OF_PEER:
                 self._do(f"free_vmm({name}, {side.nbytes}, {side.device})")
             case _:
                 if side.memory is not Memory.PAGEABLE:
@@ -186,7 +197,7 @@ class _Program:
             self._compare(case, dst)
 
     def _fill(self, case: Copy, side: Operand, name: str, is_source: bool) -> None:
-        if side.null:
+        if side.is_absent:
             return
         host = _on_host(name, side)
         if side.memory.on_device:
@@ -207,14 +218,16 @@ class _Program:
         self.statements += [Note(f"The call under test{refusal}:"), Checked(call, is_valid=not case.flaw)]
 
     def _stream_of(self, case: Copy) -> Variable:
-        if case.mode is not Mode.BLOCKING:
+        if case.mode is not Mode.BLOCKING and case.stream_handle is None:
             return STREAM
-        return _PER_THREAD_STREAM if case.form.default_stream else NULL
+        return _PER_THREAD_STREAM if case.default_stream else NULL
 
     def _directly(self, case: Copy, call: Invocation, dst: str, src: str) -> None:
         stream = self._stream_of(case)
         if stream == STREAM:
             self._new_stream(STREAM.name)
+        elif case.stream_handle is not None:
+            self._do(f"special_stream({case.stream_handle})", STREAM.name)
         sides = (dst, case.dst), (src, case.src)
         pending = [Variable(name, side.offset) for name, side in sides if case.has_earlier_work(side)]
         if pending or (self._is_race and (case.reuses_source or stream != STREAM)):
@@ -264,7 +277,7 @@ class _Program:
             self._hip("hipDeviceSynchronize")
 
     def _compare(self, case: Copy, dst: str) -> None:
-        if case.dst.null:
+        if case.dst.is_absent:
             return
         host, watched = _on_host(dst, case.dst), windows(case, case.dst)
         for window in watched if case.dst.memory.on_device else ():
