@@ -21,7 +21,8 @@ from memkind.fuzz.subjects import RAW_SUBJECTS
 
 # Each machine, with the needs of the witnesses that it runs.
 MACHINES = {
-    Machine(): ("", "emulator"),
+    Machine(): ("", "emulator", "aliases"),
+    Machine(svm=True, partitions=True): ("", "emulator", "partitions"),
     Machine(peer_access=False): ("no peer access",),
     Machine(gpus=("gfx90a",), xnack=True): ("XNACK",),
 }

@@ -5,7 +5,8 @@ import collections
 import contextlib
 import ctypes
 import enum
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import ClassVar, NamedTuple
 
 from .names import NAMES
@@ -14,7 +15,6 @@ _NON_BLOCKING = 1
 _GLOBAL_CAPTURE = 0
 PORTABLE_AND_MAPPED = 3
 _DELAY_MICROSECONDS = 5000
-_QUARANTINED_RESERVATIONS = 4096
 
 
 class Kind(enum.IntEnum):
@@ -82,7 +82,7 @@ class Calls(abc.ABC):
         self.emulated = self.platform == "hip" and _emulator_is_active()
         self._service_streams: dict[int, int] = {}
         self._idle_streams: dict[tuple[int, bool], list[int]] = collections.defaultdict(list)
-        self._quarantine: collections.deque[tuple[int, int]] = collections.deque()
+        self._postponed: dict[int, collections.deque[Callable[[], object]]] = {}
         self.call("init", 0)
         self.device_count = self.create("device_count")
 
@@ -129,10 +129,23 @@ class Calls(abc.ABC):
         finally:
             self.set_device(previous)
 
+    def bus_ids(self) -> list[str]:
+        texts = [ctypes.create_string_buffer(32) for _ in range(self.device_count)]
+        for device, text in enumerate(texts):
+            self.call("bus_id", text, len(text), device)
+        return [text.value.decode() for text in texts]
+
     def peer_of(self, device: int) -> int:
         """The next GPU whose memory `device` can reach, or else itself."""
         others = ((device + step) % self.device_count for step in range(1, self.device_count))
         return next((other for other in others if self.create("can_reach", device, other)), device)
+
+    def set_peer_access(self, enabled: bool) -> None:
+        """Between all peers, whatever it was. On HIP it is off unless a case asks for it."""
+        for device, peer in itertools.permutations(range(self.device_count * (self.platform == "hip")), 2):
+            with self.on_device(device):
+                self.status("enable_peer" if enabled else "disable_peer", peer, 0)
+                self.clear_error()
 
     def synchronize(self) -> None:
         """Wait for every GPU."""
@@ -153,18 +166,16 @@ class Calls(abc.ABC):
         self.synchronize_stream(stream)
         idle.append(stream)
 
-    @contextlib.contextmanager
-    def reservation(self, nbytes: int) -> Iterator[int]:
-        """Reserve addresses, and free them long after their use.
+    def postpone(self, release: Callable[[], object], turns: int) -> None:
+        """Gives addresses back only once `turns` others are waiting.
 
-        HIP 6.3 and 6.4 keep an unmapped range's objects until its streams have moved on, and then
-        disturb whatever has that address by then.
+        HIP keeps the objects of an unmapped range or a closed IPC handle until its streams have moved on,
+        and then disturbs whatever has that address by then.
         """
-        base = self.create("vmm_reserve", nbytes, 0, 0, 0)
-        yield base
-        self._quarantine.append((base, nbytes))
-        if len(self._quarantine) > _QUARANTINED_RESERVATIONS:
-            self.call("vmm_unreserve", *self._quarantine.popleft())
+        waiting = self._postponed.setdefault(turns, collections.deque())
+        waiting.append(release)
+        if len(waiting) > turns:
+            waiting.popleft()()
 
     def service_stream(self, device: int) -> int:
         """The driver's own stream on a GPU, which waits for nobody else's work."""

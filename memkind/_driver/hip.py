@@ -94,7 +94,7 @@ class HipDriver(Driver):
             "no peer access": not all(self.create("can_reach", *pair) for pair in pairs),
             "XNACK": self.create("device_attribute", _PAGEABLE_MEMORY_ACCESS, 0),
             "aliases": self._registers_at_an_alias(),
-            "partitions": len(set(map(self._card_of, range(self.device_count)))) < self.device_count,
+            "partitions": len({text.partition(".")[0] for text in self.bus_ids()}) < self.device_count,
             "emulator": self.emulated,
         }
         return [name for name in present if present[name]]
@@ -103,10 +103,6 @@ class HipDriver(Driver):
         with contextlib.suppress(DriverError), self.allocate(Memory.REGISTERED_ALIAS, 1) as block:
             return bool(block.address != block.array().ctypes.data)
         return False
-
-    def _card_of(self, device: int) -> bytes:
-        self.call("bus_id", text := ctypes.create_string_buffer(32), len(text), device)
-        return text.value.partition(b".")[0]
 
     def harmful(self) -> dict[Memory, str]:
         if self.version[:2] != _FIRST_WORKING_VMM or "no peer access" not in self.features():

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import enum
+import functools
 import mmap
 from collections.abc import Callable
 from typing import Self
@@ -10,18 +11,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .calls import PORTABLE_AND_MAPPED, Calls, Kind
+from .calls import PORTABLE_AND_MAPPED, Calls, DriverError, Kind
 from .exporter import exported
 
 Bytes = NDArray[np.uint8]
 
-_ATTACH_GLOBAL = _LAZY_PEER_ACCESS = 1
+_ATTACH_GLOBAL = 1
 UNCACHED_FLAGS = {"hip": 0x10000000, "cuda": 4}  # CUDA calls it write-combined
 _MAP_NORESERVE = 0x4000
 _PITCHED_ROW_BYTES = 512
 _PITCHED_ELEMENT_BYTES = 4
 _VMM_PINNED = _VMM_ON_DEVICE = 1
 _VMM_READ_WRITE = 3
+_WAITING_RESERVATIONS, _WAITING_HANDLES = 4096, 64
 
 
 class Memory(enum.Enum):
@@ -135,7 +137,10 @@ class Block:
         if self.driver.emulated:
             from memkind.emulator import control
 
-            return np.frombuffer(control.read(self.address + offset, nbytes), np.uint8).copy()
+            try:
+                return np.frombuffer(control.read(self.address + offset, nbytes), np.uint8).copy()
+            except ValueError:  # the runtime has unmapped it
+                raise DriverError("reading a live block", 1) from None
         data = np.empty(nbytes, np.uint8)
         self._transfer(data.ctypes.data, self.address + offset, nbytes, Kind.DEVICE_TO_HOST)
         return data
@@ -224,11 +229,26 @@ def _pool(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     return address, None
 
 
+class _Zeros(ctypes.Structure):
+    _fields_ = (("words", ctypes.c_size_t * 2048),)
+
+
+def _close_handle(driver: Calls, address: int, device: int) -> None:
+    with driver.on_device(device):
+        driver.call("ipc_close", address)
+
+
 def _ipc(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     driver = block.driver
-    handle = cleanup.enter_context(exported(driver, block.nbytes, driver.peer_of(block.device)))
-    address = driver.create("ipc_open", handle, _LAZY_PEER_ACCESS)
-    cleanup.callback(driver.call, "ipc_close", address)
+    lazy_peer_access = int(driver.version >= (6,))  # the only flag that is allowed
+    with contextlib.ExitStack() as opened:
+        handle = opened.enter_context(exported(driver, block.nbytes, driver.peer_of(block.device)))
+        address = driver.create("ipc_open", handle, lazy_peer_access)
+        opened.callback(_close_handle, driver, address, block.device)
+        cleanup.callback(driver.postpone, opened.pop_all().close, _WAITING_HANDLES)
+    # HIP keeps a pointer to the handle on the stack. Wiping that makes any later use fail the same way.
+    driver.create("device_count", _Zeros())
+    driver.set_peer_access(False)  # which opening it may have enabled
     return address, None
 
 
@@ -252,7 +272,9 @@ def _vmm(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     access = ctypes.byref(_VmmAccess(_VMM_ON_DEVICE, block.device, _VMM_READ_WRITE))
     granule = driver.create("vmm_granularity", properties, 0)
     chunk_bytes = -(-block.nbytes // (chunks * granule)) * granule
-    base = cleanup.enter_context(driver.reservation(chunks * chunk_bytes))
+    base = driver.create("vmm_reserve", chunks * chunk_bytes, 0, 0, 0)
+    unreserve = functools.partial(driver.call, "vmm_unreserve", base, chunks * chunk_bytes)
+    cleanup.callback(driver.postpone, unreserve, _WAITING_RESERVATIONS)
     for start in range(base, base + chunks * chunk_bytes, chunk_bytes):
         with driver.on_device(block.owner):
             handle = driver.create("vmm_create", chunk_bytes, properties, 0)

@@ -10,6 +10,8 @@ NAMES = {
     "set_device": ("hipSetDevice", ""),
     "device_attribute": ("hipDeviceGetAttribute", ""),
     "can_reach": ("hipDeviceCanAccessPeer", "cuDeviceCanAccessPeer"),
+    "enable_peer": ("hipDeviceEnablePeerAccess", ""),
+    "disable_peer": ("hipDeviceDisablePeerAccess", ""),
     "bus_id": ("hipDeviceGetPCIBusId", ""),
     "synchronize": ("hipDeviceSynchronize", "cuCtxSynchronize"),
     "stream_create": ("hipStreamCreateWithFlags", "cuStreamCreate"),

@@ -10,7 +10,7 @@ WRONG, ACCEPTED, EARLY, CRASH, HANG, REFUSAL, MISCLASSIFIED, SIDE_EFFECT, SLOW =
 ENGINE, DROP_IN, HEADER, GUARD = EVERY_WAY = tuple(Way)
 GUARDED = (DROP_IN, GUARD)  # the drop-in gives all but its plain copies to the guard's rules
 BOX, QUERY = (2, 2, 4), ()
-PAST_A_CHUNK = 3 << 20  # a pitch
+PAST_A_CHUNK, POOL_CHUNK = 3 << 20, 32 << 20  # pitches
 
 IN_NODES = Limit(GUARDED, "node call")  # a node that is added by hand cannot be cut or given another axis
 IN_MEMSET_NODES = Limit(GUARDED, "memset node call")
@@ -53,6 +53,24 @@ class Quirk:
     OWNER_MISREPORTED = Record(
         "all", [MISCLASSIFIED], "A __device__ variable or an imported buffer is reported as GPU 0's, and "
         "without peer access the query fails", "Asks HSA", "measured", unwitnessed=IMPORTED)
+    PARTITIONS_LOOK_ALIKE = Record(
+        "to 6.1", [MISCLASSIFIED], "The partitions of one card, as on an MI300, all have the same PCI address",
+        "Tells them apart by their order", "measured", "ROCm/clr@a1e0970d6", avoided_by=[ENGINE, HEADER],
+        witnesses=[W(scenario="tell_partitions_apart", needs="partitions")])
+    IPC_GPU_FORGOTTEN = Record(
+        "to 6.0", [MISCLASSIFIED], "Memory from hipIpcOpenMemHandle is reported as GPU 0's. From 5.7 the "
+        "query then attaches it again, through a dangling pointer", "Asks HSA first", "measured",
+        "ROCm/clr@c398c7551", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("ipc", shape=QUERY, gpus=(1, 1, 1))])
+    POOL_CHUNK_REPORTED = Record(
+        "from 7.0", [CRASH, REFUSAL, MISCLASSIFIED], "Past a 32 MiB seam of a pool, an allocation is "
+        "reported as its chunk and as GPU 0's, and a 2D or 3D copy that leaves the chunk fails",
+        "Finds the allocation, and splits the copy", "measured on 7.2", avoided_by=EVERY_WAY,
+        witnesses=[W("pool", "pinned", strides=(POOL_CHUNK, 1), offset=POOL_CHUNK)])
+    UNMAPPED_TAKEN_FOR_PAGEABLE = Record(
+        "from 6.2", [CRASH], "A copy takes virtual memory that is not mapped for pageable memory",
+        "Asks HSA, and refuses it", "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("vmm", "pinned", unmapped=True)])
     CALLS_ERASE_ERRORS = Record(
         "to 6.4", [SIDE_EFFECT], "Every call, even one that succeeds, replaces the pending error",
         "Leaves no error of its own; a pending one cannot be kept", "measured",
@@ -138,6 +156,15 @@ class Quirk:
         "even if that has not been given access", "Runs it on the owner", "measured", "ROCm/clr@57a2d5b87",
         avoided_by=EVERY_WAY,
         witnesses=[W("device", "pinned", (8,), gpus=(1, 0, 0))])
+    IPC_ATTACHED_AGAIN = Record(
+        "from 5.7", [WRONG, CRASH], "A 2D or 3D copy of IPC memory that runs on another GPU than opened it "
+        "attaches it again, through a dangling pointer", "Runs it on that GPU", "measured; 1a0c3e4dc",
+        avoided_by=EVERY_WAY,
+        witnesses=[W("ipc", gpus=(0, 1, 0))])
+    IPC_LINEAR_COPY_CRASHES = Record(
+        "to 5.7", [CRASH], "A 1D copy of IPC memory crashes unless the GPU that opened it is current",
+        "Runs it on that GPU", "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("ipc", shape=(8,), gpus=(0, 1, 0))])
     PARTLY_REGISTERED_REFUSED = Record(
         "all", [CRASH, HANG, REFUSAL], "A copy that leaves a registered range fails, or if captured, crashes",
         "Splits it between adjacent registrations. Otherwise stages a host array, and refuses a bare address",
@@ -172,16 +199,23 @@ class Quirk:
                      strides=(2 * PAST_A_CHUNK, PAST_A_CHUNK, 1), shows_on="from 7.1")])
     VMM_COPY_ON_OTHER_GPU = Record(
         "from 6.2", [WRONG, CRASH],
-        "A copy of VMM memory runs on the current GPU, even if that has no mapping", "Runs it on the owner",
-        "measured", avoided_by=EVERY_WAY, limits=[IN_BATCHES],
+        "A copy of VMM memory, and from 7.0 of a pool's, runs on the current GPU or on its owner, even if "
+        "that has no mapping", "Runs it on a GPU that has one", "measured", avoided_by=EVERY_WAY,
+        limits=[IN_BATCHES,
+                Limit([HEADER, GUARD], "peer access", "from 7.2"),
+                Limit([HEADER, GUARD], "vmm_of_peer memory", cover=Cover.REFUSED)],
         witnesses=[W("vmm", "pageable", gpus=(0, 1, 0), shows_on="to 7.1"),
                    W("pageable", "vmm", (8,), gpus=(0, 0, 1), shows_on="from 7.2"),
+                   W("vmm_of_peer", "vmm_of_peer", gpus=(0, 1, 0)),
+                   W("vmm", "vmm", (8,), variants="peer_access", gpus=(0, 1, 0), shows_on="from 7.2"),
                    W("pageable", "vmm", (8,), "stream", "batch", gpus=(0, 0, 1), shows_on="from 7.2")])
     VMM_FOLLOWS_OTHER_OPERAND = Record(
         "6.2 to 7.1", [CRASH],
         "A copy of VMM memory moves to the GPU that its other operand was allocated under",
-        "Pairs it only with memory of its own GPU", "measured on 6.2 to 6.4", avoided_by=[ENGINE, DROP_IN],
-        witnesses=[W("vmm", "pinned", (8,), gpus=(0, 0, 1))])
+        "Pairs it only with memory of its own GPU", "measured on 6.2 to 6.4", avoided_by=EVERY_WAY,
+        limits=[Limit([HEADER, GUARD], "two GPUs", cover=Cover.REFUSED)],
+        witnesses=[W("vmm", "pinned", (8,), gpus=(0, 0, 1)),
+                   W("vmm", "vmm", (8,), gpus=(0, 0, 1))])
     ODD_PITCH_SLOW = Record(
         "to 7.14", [SLOW], "A host/device copy whose pitch is no multiple of 4 is one transfer a row",
         "Uses a kernel, sends it dense, or interleaves rows", "measured", unwitnessed="only slow")
@@ -204,11 +238,13 @@ class Quirk:
         "Neighbouring hipMallocAsync allocations look like chunks of virtual memory",
         "Asks HSA whether each is a whole mapping", "measured on 7.2", unwitnessed=NO_COPY)
     HOST_COPY_CRASHES = Record(
-        "6.0 to 6.1", [CRASH], "A host-to-host copy that is linear or has an odd pitch gives the device "
-        "address of registered memory to the CPU", "Makes it a 2D copy whose pitch is a multiple of 4",
+        "6.0 to 6.1", [CRASH], "A host-to-host copy that is linear or has an odd pitch gives the CPU the "
+        "device address of registered memory, or above 1 MiB of pageable memory. That is harmless with SVM",
+        "Makes it a 2D copy whose pitch is a multiple of 4",
         "measured", avoided_by=EVERY_WAY, limits=[IN_NODES],
-        witnesses=[W("registered", "pinned", (8,)),
-                   W("registered", "pinned", (8,), "capture", "node")])
+        witnesses=[W("registered", "pinned", (8,), needs="aliases"),
+                   W("pageable", "pinned", (2**20 + 1,), needs="aliases"),
+                   W("registered", "pinned", (8,), "capture", "node", needs="aliases")])
     TALL_COPY_FAILS = Record(
         "all", [REFUSAL], "2D copies fail above about a million rows",
         "Merges dense rows and splits the rest", "users' reports only", unwitnessed="hardware only")
@@ -315,12 +351,12 @@ class Quirk:
         witnesses=[W("device", "device", BOX, "capture", "driver-style node")])
     DRIVER_NODE_ACCEPTS_NULL = Record(
         "from 7.0", [ACCEPTED, CRASH],
-        "hipDrvGraphAddMemcpyNode takes a null pointer of the unified type, and crashes", "Never calls it",
-        "measured on 7.2", avoided_by=[ENGINE, HEADER],
+        "hipDrvGraphAddMemcpyNode takes a null pointer of the unified type, and crashes",
+        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", null=True)])
     DRIVER_NODE_ACCEPTS_NARROW_PITCH = Record(
         "from 7.0", [ACCEPTED, CRASH], "hipDrvGraphAddMemcpyNode takes a pitch below the width",
-        "Never calls it", "measured on 7.2", avoided_by=[ENGINE, HEADER],
+        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
     HOST_NODE_REFUSED = Record(
         "from 5.6", [REFUSAL],
@@ -396,6 +432,9 @@ class Quirk:
         "to 5.2", [WRONG],
         "A module's kernel runs at once on a stream that is being captured, and is not in the graph",
         "Uses no kernel under capture", "measured", "ROCm/hipamd@91c222c3", unwitnessed=NO_COPY)
+    PER_THREAD_LAUNCH_CRASHES = Record(
+        "to 5.5", [CRASH], "A module's kernel crashes on the per-thread stream", "Uses no kernel there",
+        "measured on 5.2; gone from 5.6's source", unwitnessed=NO_COPY)
     EVENTS_LEAVE_CACHES = Record(
         "5.3 to 5.5", [EARLY], "An event can be done while a kernel's writes to non-coherent host memory "
         "are still in the GPU's cache", "Makes its events with hipEventReleaseToSystem", "source only",

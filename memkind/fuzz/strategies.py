@@ -11,6 +11,7 @@ from dataclasses import replace
 from hypothesis import strategies as st
 
 from memkind._driver import Memory, open_driver
+from memkind._quirks.records import POOL_CHUNK
 from memkind.fuzz.cases import (
     HUGE_BYTES,
     LAST_STEP_OFFSET,
@@ -66,7 +67,6 @@ _THRESHOLDS = {
     32 << 20: 3,  # pinnedXferSize_ from 6.4, and a pool's chunk from 7.0
     128 << 20: 1,  # pinnedXferSize_ before that
 }
-_POOL_CHUNK = 32 << 20
 _MOST_MANAGED = 1 << 20  # migration is slow
 
 # These cost nothing until they are touched, or at least no host memory.
@@ -230,9 +230,9 @@ def _deep_copy(
     strides = [_pitched_strides(draw, shape, True) for _ in kinds]
     index = draw(st.sampled_from([index for index, memory in enumerate(kinds) if memory.on_device]))
     if len(shape) > 1 and draw(st.booleans()):  # a chunk ends between two rows
-        strides[index] = (2 * _POOL_CHUNK, _POOL_CHUNK, 1)[-len(shape) :]
+        strides[index] = (2 * POOL_CHUNK, POOL_CHUNK, 1)[-len(shape) :]
     case = _place(draw, shape, (strides[0], strides[1]), kinds, gpus, modes)
-    side, depth = case.operands[index], _POOL_CHUNK * draw(st.integers(1, 2)) - draw(_GAPS)
+    side, depth = case.operands[index], POOL_CHUNK * draw(st.integers(1, 2)) - draw(_GAPS)
     return with_side(case, index, replace(side, nbytes=side.nbytes + depth, offset=side.offset + depth))
 
 

@@ -115,6 +115,8 @@ def memkind_copy(call: Call) -> None:
             memkind.copy(*call.views(), stream=call.stream, blocking=call.stream is None)
         else:
             _memkind_geometry(call)
+        if call.case.stream_handle is not None and len(call.case.gpus) > 1:
+            memkind.synchronize()  # to memkind, a special handle is that of the memory's GPU
     except UncapturableError:
         if call.case.flaw or _must_be_capturable(call.case):
             raise

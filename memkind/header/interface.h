@@ -19,11 +19,13 @@
 #endif
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* ---- The interface. Each function returns a hipError_t: hipErrorNotInitialized if no HIP is loaded. ---- */
 
@@ -57,7 +59,8 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
 static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind);
 
 /* Each copy is HIP's call with that kind, and returns when that would: between two device buffers, a
- * blocking copy may return before it is done. One that leaves its allocation gets hipErrorInvalidValue.
+ * blocking copy may return before it is done. One that leaves its allocation, or whose memory is not
+ * mapped where it could run, gets hipErrorInvalidValue.
  * `parms` points to a hipMemcpy3DParms, whose kind is not read, or to a memkind_memcpy3d_parms. */
 static inline int memkind_memcpy(void *dst, const void *src, size_t size);
 static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
@@ -71,7 +74,9 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 #include "runtime.h"
 #include "access.h"
 #include "classify.h"
+#include "corrections.h"
 #include "reading.h"
+#include "placing.h"
 #include "judging.h"
 #include "sending.h"
 

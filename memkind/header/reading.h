@@ -18,7 +18,7 @@ typedef struct {
     int is_one_call;  /* it cannot be cut, or moved to another GPU */
     /* The verdict */
     unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: whether it touches this copy */
-    int fault_count, overruns, stream_gpu, gpu;
+    int fault_count, overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
 } memkind_copy_;
 
@@ -79,4 +79,16 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     copy->width = parms->extent.width, copy->height = parms->extent.height, copy->depth = parms->extent.depth;
     memkind_read_side_(copy, &copy->dst, parms->dstArray, parms->dstPos, parms->dstPtr);
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
+}
+
+/* Notes that a fault touches a copy, if this release has it. Returns whether it does. */
+static inline int memkind_note_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (hip->has[quirk]) copy->faults[quirk] = 1, copy->fault_count++;
+    return hip->has[quirk];
+}
+
+static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    int state = copy->is_node;
+    if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &state));
+    return state != 0;
 }

@@ -12,10 +12,13 @@ enum {
     MEMKIND_INVALID_DEVICE_ = 101, MEMKIND_NOT_SUPPORTED_ = 801,
     MEMKIND_TO_DEVICE_ = 1, MEMKIND_FROM_DEVICE_ = 2, MEMKIND_ON_DEVICE_ = 3, MEMKIND_DEFAULT_KIND_ = 4,
     MEMKIND_LEGACY_STREAM_ = 1, MEMKIND_PER_THREAD_STREAM_ = 2,
-    MEMKIND_RANGE_START_ = 11, MEMKIND_UNTIMED_EVENT_ = 2, MEMKIND_LOCATION_DEVICE_ = 1,
-    MEMKIND_HSA_POOL_ = 1, MEMKIND_HSA_GRAPHICS_ = 3, MEMKIND_HSA_IPC_ = 4, MEMKIND_HSA_VIRTUAL_ = 6,
+    MEMKIND_RANGE_START_ = 11, MEMKIND_UNTIMED_EVENT_ = 2, MEMKIND_READ_ = 1, MEMKIND_WRITE_ = 2,
+    MEMKIND_HSA_POOL_ = 1, MEMKIND_HSA_GRAPHICS_ = 3, MEMKIND_HSA_IPC_ = 4, MEMKIND_HSA_RESERVED_ = 5,
+    MEMKIND_HSA_VIRTUAL_ = 6,
     MEMKIND_HSA_AGENT_TYPE_ = 17, MEMKIND_HSA_PCI_LOCATION_ = 0xA006, MEMKIND_HSA_PCI_DOMAIN_ = 0xA00F,
     MEMKIND_NO_GPU_ = -1, MEMKIND_HIDDEN_GPU_ = -2, MEMKIND_MOST_GPUS_ = 128, MEMKIND_PAGE_ = 4096,
+    MEMKIND_POOL_CHUNK_ = 32 << 20,  /* from 7.0, a pool maps its memory in these */
+    MEMKIND_MOST_STAGED_ = 1 << 20,  /* to copy more pageable memory, HIP pins it */
     MEMKIND_MOST_ROWS_ = 1 << 19,    /* of one call: TALL_COPY_FAILS */
     MEMKIND_MOST_PITCH_ = 0x7FFFFFFC /* PITCH_TRUNCATED, and the limit of 3D and captured copies */
 };
@@ -37,7 +40,6 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
     X(attribute, "hipPointerGetAttribute", (void *, int, uintptr_t), 1) \
     X(address_range, "hipMemGetAddressRange", (uintptr_t *, size_t *, uintptr_t), 1) \
     X(allocation_size, "hipMemPtrGetInfo", (uintptr_t, size_t *), 1) \
-    X(get_access, "hipMemGetAccess", (uint64_t *, const int *, uintptr_t), 0) \
     X(stream_device, "hipGetStreamDeviceId", (uintptr_t), 1) \
     X(is_capturing, "hipStreamIsCapturing", (uintptr_t, int *), 1) \
     X(synchronize, "hipStreamSynchronize", (uintptr_t), 1) \
@@ -52,6 +54,8 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
       (uintptr_t, size_t, uintptr_t, size_t, size_t, size_t, int, uintptr_t), 1) \
     X(copy3d, "hipMemcpy3D", (const memkind_call3d_ *), 1) \
     X(copy3d_async, "hipMemcpy3DAsync", (const memkind_call3d_ *, uintptr_t), 1) \
+    X(hsa_each_agent, "hsa_iterate_agents", (int (*)(uint64_t, void *), void *), 0) \
+    X(hsa_access, "hsa_amd_vmem_get_access", (uintptr_t, int *, uint64_t), 0) \
     X(hsa_agent_info, "hsa_agent_get_info", (uint64_t, int, unsigned *), 0) \
     X(hsa_pointer_info, "hsa_amd_pointer_info", \
       (uintptr_t, memkind_hsa_info_ *, void *(*)(size_t), unsigned *, uint64_t **), 0)
@@ -61,7 +65,7 @@ typedef struct {
     MEMKIND_ENTRY_POINTS_(MEMKIND_MEMBER_)
     int version, gpus, all_are_peers;
     unsigned char has[MEMKIND_QUIRK_COUNT_]; /* by quirk */
-    uint64_t pci_addresses[MEMKIND_MOST_GPUS_];
+    uint64_t agents[MEMKIND_MOST_GPUS_];     /* what HSA calls each GPU, or 0 */
 } memkind_runtime_;
 
 /* Calls nothing in HIP. Returns the name of an entry point that is missing, or null. */
@@ -98,6 +102,39 @@ static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int o
     return possible != 0;
 }
 
+typedef struct { const memkind_runtime_ *hip; unsigned domain, location; long rank; uint64_t agent; }
+    memkind_agent_search_;
+
+/* Where HIP's PCI address fits several agents, their rank decides: PARTITIONS_LOOK_ALIKE. */
+static inline int memkind_match_agent_(uint64_t agent, void *of_search) {
+    memkind_agent_search_ *search = (memkind_agent_search_ *)of_search;
+    unsigned is_gpu = 0, domain = 0, location = 0;
+    unsigned compared = search->hip->has[MEMKIND_PARTITIONS_LOOK_ALIKE_] ? 0xFFF8 : 0xFFFF;
+    if (search->hip->hsa_agent_info(agent, MEMKIND_HSA_AGENT_TYPE_, &is_gpu) || !is_gpu) return 0;
+    search->hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_DOMAIN_, &domain);
+    search->hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_LOCATION_, &location);
+    if ((!search->rank-- || !search->agent) && domain == search->domain &&
+        !((location ^ search->location) & compared))
+        search->agent = agent;
+    return 0;
+}
+
+/* HIP numbers HSA's GPUs in their order, or as one of its variables lists them. */
+static inline uint64_t memkind_find_agent_(const memkind_runtime_ *hip, int gpu) {
+    memkind_agent_search_ search = {hip, 0, 0, gpu, 0};
+    unsigned bus = 0, slot = 0;
+    char text[32] = "";
+    const char *list = getenv("HIP_VISIBLE_DEVICES");
+    memkind_quietly_(hip, hip->bus_id(text, sizeof text, gpu));
+    if (sscanf(text, "%x:%x:%x.%x", &search.domain, &bus, &slot, &search.location) != 4) return 0;
+    search.location |= bus << 8 | slot << 3;
+    if (!list || !*list) list = getenv("CUDA_VISIBLE_DEVICES");
+    while (list && gpu--) list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL;
+    if (list && *list) search.rank = strtol(list, NULL, 10);
+    if (hip->hsa_each_agent && hip->hsa_agent_info) hip->hsa_each_agent(memkind_match_agent_, &search);
+    return search.agent;
+}
+
 /* Initialises HIP. */
 static inline int memkind_start_(memkind_runtime_ *hip) {
     int number = 0, status = hip->get_version(&number), gpu, peer;
@@ -106,11 +143,7 @@ static inline int memkind_start_(memkind_runtime_ *hip) {
     memkind_quietly_(hip, hip->count_devices(&hip->gpus));
     hip->all_are_peers = 1;
     for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++) {
-        char text[32] = "";
-        unsigned domain = 0, bus = 0, slot = 0, function = 0;
-        memkind_quietly_(hip, hip->bus_id(text, sizeof text, gpu));
-        if (sscanf(text, "%x:%x:%x.%x", &domain, &bus, &slot, &function) == 4)
-            hip->pci_addresses[gpu] = (uint64_t)domain << 16 | bus << 8 | slot << 3 | function;
+        hip->agents[gpu] = memkind_find_agent_(hip, gpu);
         for (peer = 0; peer < hip->gpus; peer++) hip->all_are_peers &= memkind_are_peers_(hip, gpu, peer);
     }
     return 0;

@@ -29,15 +29,16 @@ static inline int memkind_call_hip_(const memkind_runtime_ *hip, const memkind_c
 }
 
 /* The bytes from a piece's start to the end of a block that the whole copy does not lie in, or 0. That is a
- * chunk of virtual memory, or a registration. HIP refuses a piece that leaves either. */
+ * chunk of virtual memory or of a pool, or a registration. HIP refuses a piece that leaves either. */
 static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
                                    const memkind_side_ *side) {
     memkind_memory_ block;
-    int has_seams =
-        piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] || piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_];
+    int has_seams = piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] ||
+                    piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_] ||
+                    (side->memory.is_virtual && side->memory.size > MEMKIND_POOL_CHUNK_);
     int may_differ = side->memory.size ? has_seams : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
-    return block.base + block.size - side->address;
+    return (block.seam ? block.seam : block.base + block.size) - side->address;
 }
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
@@ -121,7 +122,7 @@ static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_co
     int returns_early = hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_] &&
                         (copy->axes == 1 ? kind : copy->kind) == MEMKIND_ON_DEVICE_ &&
                         (copy->axes > 1 || copy->dst.memory.device == copy->src.memory.device);
-    if (copy->overruns) return memkind_refuse_(hip);
+    if (copy->overruns || copy->is_refused) return memkind_refuse_(hip);
     if (copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] || copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_])
         return hip->get_device(&kind); /* it succeeds, and leaves the last error as a copy would */
     if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
@@ -152,6 +153,9 @@ static inline int memkind_submit_(int axes, int blocking, void *stream, const vo
     if (status) return status == MEMKIND_INVALID_VALUE_ ? memkind_refuse_(hip) : status;
     copy.kind = memkind_kind_between_(copy.dst.memory.type, copy.src.memory.type);
     memkind_judge_(hip, &copy);
+    /* Told that either is device memory, HIP would refuse two addresses that it does not know. */
+    if (!copy.kind && !copy.dst.memory.size && !copy.src.memory.size && !memkind_is_empty_(&copy))
+        copy.is_refused |= !memkind_is_readable_(copy.dst.pointer) || !memkind_is_readable_(copy.src.pointer);
     return memkind_perform_(hip, &copy);
 }
 

@@ -19,11 +19,13 @@
 #endif
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* ---- The interface. Each function returns a hipError_t: hipErrorNotInitialized if no HIP is loaded. ---- */
 
@@ -57,7 +59,8 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
 static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind);
 
 /* Each copy is HIP's call with that kind, and returns when that would: between two device buffers, a
- * blocking copy may return before it is done. One that leaves its allocation gets hipErrorInvalidValue.
+ * blocking copy may return before it is done. One that leaves its allocation, or whose memory is not
+ * mapped where it could run, gets hipErrorInvalidValue.
  * `parms` points to a hipMemcpy3DParms, whose kind is not read, or to a memkind_memcpy3d_parms. */
 static inline int memkind_memcpy(void *dst, const void *src, size_t size);
 static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
@@ -75,6 +78,10 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(OLD_TYPE_NUMBERS, 0, 507, 0) \
     X(PAGEABLE_QUERY_FAILS, 0, 507, 0) \
     X(RANGE_SIZE_ZERO, 505, 505, 0) \
+    X(PARTITIONS_LOOK_ALIKE, 0, 601, 0) \
+    X(IPC_GPU_FORGOTTEN, 0, 600, 0) \
+    X(POOL_CHUNK_REPORTED, 700, 9999, 0) \
+    X(UNMAPPED_TAKEN_FOR_PAGEABLE, 602, 9999, 0) \
     X(DEFAULT_KIND_OFFSET, 506, 600, 1) \
     X(PITCH_TRUNCATED, 0, 507, 1) \
     X(POSITION_MISCHECKED, 0, 507, 0) \
@@ -85,6 +92,8 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(WRONG_GPU_RUNS_COPY, 0, 603, 1) \
     X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999, 0) \
     X(UPLOAD_ON_WRONG_GPU, 0, 601, 0) \
+    X(IPC_ATTACHED_AGAIN, 507, 9999, 1) \
+    X(IPC_LINEAR_COPY_CRASHES, 0, 507, 0) \
     X(PARTLY_REGISTERED_REFUSED, 0, 9999, 0) \
     X(VMM_CHUNK_BOUNDS, 602, 9999, 0) \
     X(VMM_COPY_ON_OTHER_GPU, 602, 9999, 1) \
@@ -94,6 +103,8 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(MEMSET_FILLS_ONE_ROW, 0, 507, 1) \
     X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701, 1) \
     X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503, 1) \
+    X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999, 0) \
+    X(DRIVER_NODE_ACCEPTS_NARROW_PITCH, 700, 9999, 0) \
     X(DRIVER_DOWNLOAD_MISPLACED, 601, 601, 1) \
     X(DRIVER_POINTERS_CONFUSED, 0, 504, 1) \
     X(CAPTURED_UNIFIED_IS_DEVICE, 700, 9999, 1) \
@@ -113,10 +124,13 @@ enum {
     MEMKIND_INVALID_DEVICE_ = 101, MEMKIND_NOT_SUPPORTED_ = 801,
     MEMKIND_TO_DEVICE_ = 1, MEMKIND_FROM_DEVICE_ = 2, MEMKIND_ON_DEVICE_ = 3, MEMKIND_DEFAULT_KIND_ = 4,
     MEMKIND_LEGACY_STREAM_ = 1, MEMKIND_PER_THREAD_STREAM_ = 2,
-    MEMKIND_RANGE_START_ = 11, MEMKIND_UNTIMED_EVENT_ = 2, MEMKIND_LOCATION_DEVICE_ = 1,
-    MEMKIND_HSA_POOL_ = 1, MEMKIND_HSA_GRAPHICS_ = 3, MEMKIND_HSA_IPC_ = 4, MEMKIND_HSA_VIRTUAL_ = 6,
+    MEMKIND_RANGE_START_ = 11, MEMKIND_UNTIMED_EVENT_ = 2, MEMKIND_READ_ = 1, MEMKIND_WRITE_ = 2,
+    MEMKIND_HSA_POOL_ = 1, MEMKIND_HSA_GRAPHICS_ = 3, MEMKIND_HSA_IPC_ = 4, MEMKIND_HSA_RESERVED_ = 5,
+    MEMKIND_HSA_VIRTUAL_ = 6,
     MEMKIND_HSA_AGENT_TYPE_ = 17, MEMKIND_HSA_PCI_LOCATION_ = 0xA006, MEMKIND_HSA_PCI_DOMAIN_ = 0xA00F,
     MEMKIND_NO_GPU_ = -1, MEMKIND_HIDDEN_GPU_ = -2, MEMKIND_MOST_GPUS_ = 128, MEMKIND_PAGE_ = 4096,
+    MEMKIND_POOL_CHUNK_ = 32 << 20,  /* from 7.0, a pool maps its memory in these */
+    MEMKIND_MOST_STAGED_ = 1 << 20,  /* to copy more pageable memory, HIP pins it */
     MEMKIND_MOST_ROWS_ = 1 << 19,    /* of one call: TALL_COPY_FAILS */
     MEMKIND_MOST_PITCH_ = 0x7FFFFFFC /* PITCH_TRUNCATED, and the limit of 3D and captured copies */
 };
@@ -138,7 +152,6 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
     X(attribute, "hipPointerGetAttribute", (void *, int, uintptr_t), 1) \
     X(address_range, "hipMemGetAddressRange", (uintptr_t *, size_t *, uintptr_t), 1) \
     X(allocation_size, "hipMemPtrGetInfo", (uintptr_t, size_t *), 1) \
-    X(get_access, "hipMemGetAccess", (uint64_t *, const int *, uintptr_t), 0) \
     X(stream_device, "hipGetStreamDeviceId", (uintptr_t), 1) \
     X(is_capturing, "hipStreamIsCapturing", (uintptr_t, int *), 1) \
     X(synchronize, "hipStreamSynchronize", (uintptr_t), 1) \
@@ -153,6 +166,8 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
       (uintptr_t, size_t, uintptr_t, size_t, size_t, size_t, int, uintptr_t), 1) \
     X(copy3d, "hipMemcpy3D", (const memkind_call3d_ *), 1) \
     X(copy3d_async, "hipMemcpy3DAsync", (const memkind_call3d_ *, uintptr_t), 1) \
+    X(hsa_each_agent, "hsa_iterate_agents", (int (*)(uint64_t, void *), void *), 0) \
+    X(hsa_access, "hsa_amd_vmem_get_access", (uintptr_t, int *, uint64_t), 0) \
     X(hsa_agent_info, "hsa_agent_get_info", (uint64_t, int, unsigned *), 0) \
     X(hsa_pointer_info, "hsa_amd_pointer_info", \
       (uintptr_t, memkind_hsa_info_ *, void *(*)(size_t), unsigned *, uint64_t **), 0)
@@ -162,7 +177,7 @@ typedef struct {
     MEMKIND_ENTRY_POINTS_(MEMKIND_MEMBER_)
     int version, gpus, all_are_peers;
     unsigned char has[MEMKIND_QUIRK_COUNT_]; /* by quirk */
-    uint64_t pci_addresses[MEMKIND_MOST_GPUS_];
+    uint64_t agents[MEMKIND_MOST_GPUS_];     /* what HSA calls each GPU, or 0 */
 } memkind_runtime_;
 
 /* Calls nothing in HIP. Returns the name of an entry point that is missing, or null. */
@@ -199,6 +214,39 @@ static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int o
     return possible != 0;
 }
 
+typedef struct { const memkind_runtime_ *hip; unsigned domain, location; long rank; uint64_t agent; }
+    memkind_agent_search_;
+
+/* Where HIP's PCI address fits several agents, their rank decides: PARTITIONS_LOOK_ALIKE. */
+static inline int memkind_match_agent_(uint64_t agent, void *of_search) {
+    memkind_agent_search_ *search = (memkind_agent_search_ *)of_search;
+    unsigned is_gpu = 0, domain = 0, location = 0;
+    unsigned compared = search->hip->has[MEMKIND_PARTITIONS_LOOK_ALIKE_] ? 0xFFF8 : 0xFFFF;
+    if (search->hip->hsa_agent_info(agent, MEMKIND_HSA_AGENT_TYPE_, &is_gpu) || !is_gpu) return 0;
+    search->hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_DOMAIN_, &domain);
+    search->hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_LOCATION_, &location);
+    if ((!search->rank-- || !search->agent) && domain == search->domain &&
+        !((location ^ search->location) & compared))
+        search->agent = agent;
+    return 0;
+}
+
+/* HIP numbers HSA's GPUs in their order, or as one of its variables lists them. */
+static inline uint64_t memkind_find_agent_(const memkind_runtime_ *hip, int gpu) {
+    memkind_agent_search_ search = {hip, 0, 0, gpu, 0};
+    unsigned bus = 0, slot = 0;
+    char text[32] = "";
+    const char *list = getenv("HIP_VISIBLE_DEVICES");
+    memkind_quietly_(hip, hip->bus_id(text, sizeof text, gpu));
+    if (sscanf(text, "%x:%x:%x.%x", &search.domain, &bus, &slot, &search.location) != 4) return 0;
+    search.location |= bus << 8 | slot << 3;
+    if (!list || !*list) list = getenv("CUDA_VISIBLE_DEVICES");
+    while (list && gpu--) list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL;
+    if (list && *list) search.rank = strtol(list, NULL, 10);
+    if (hip->hsa_each_agent && hip->hsa_agent_info) hip->hsa_each_agent(memkind_match_agent_, &search);
+    return search.agent;
+}
+
 /* Initialises HIP. */
 static inline int memkind_start_(memkind_runtime_ *hip) {
     int number = 0, status = hip->get_version(&number), gpu, peer;
@@ -207,11 +255,7 @@ static inline int memkind_start_(memkind_runtime_ *hip) {
     memkind_quietly_(hip, hip->count_devices(&hip->gpus));
     hip->all_are_peers = 1;
     for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++) {
-        char text[32] = "";
-        unsigned domain = 0, bus = 0, slot = 0, function = 0;
-        memkind_quietly_(hip, hip->bus_id(text, sizeof text, gpu));
-        if (sscanf(text, "%x:%x:%x.%x", &domain, &bus, &slot, &function) == 4)
-            hip->pci_addresses[gpu] = (uint64_t)domain << 16 | bus << 8 | slot << 3 | function;
+        hip->agents[gpu] = memkind_find_agent_(hip, gpu);
         for (peer = 0; peer < hip->gpus; peer++) hip->all_are_peers &= memkind_are_peers_(hip, gpu, peer);
     }
     return 0;
@@ -255,7 +299,7 @@ static inline const memkind_runtime_ *memkind_find_(memkind_runtime_ *own, int *
     return *status ? NULL : memkind_share_(&shared, own);
 }
 
-/* ---- Questions for HSA, the layer below HIP: whose memory it is, and which GPUs can reach it ---- */
+/* ---- Questions for the layers below HIP: whose memory it is, and who can reach it ---- */
 
 static inline memkind_hsa_info_ memkind_hsa_info_of_(const memkind_runtime_ *hip, uintptr_t address,
                                                      unsigned *count, uint64_t **agents) {
@@ -265,53 +309,60 @@ static inline memkind_hsa_info_ memkind_hsa_info_of_(const memkind_runtime_ *hip
     return found;
 }
 
-/* HIP's number for an HSA agent. It goes by PCI address, as HIP_VISIBLE_DEVICES renumbers for HIP alone. */
+/* HIP's number for an HSA agent. */
 static inline int memkind_gpu_of_(const memkind_runtime_ *hip, uint64_t agent) {
-    unsigned is_gpu = 0, domain = 0, location = 0;
-    int gpu, found = MEMKIND_HIDDEN_GPU_;
-    if (!agent || hip->hsa_agent_info(agent, MEMKIND_HSA_AGENT_TYPE_, &is_gpu)) return found;
-    if (!is_gpu) return MEMKIND_NO_GPU_;
-    hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_DOMAIN_, &domain);
-    hip->hsa_agent_info(agent, MEMKIND_HSA_PCI_LOCATION_, &location);
-    for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++) {
-        uint64_t wanted = (uint64_t)domain << 16 | (location & 0xFFFF);
-        if (hip->pci_addresses[gpu] == wanted) return gpu;
-        /* Partitions of one card differ in the function digit, which old releases always give as 0. */
-        if (hip->pci_addresses[gpu] == wanted >> 3 << 3) found = gpu;
-    }
+    unsigned is_gpu = 1;
+    int gpu;
+    if (!agent) return MEMKIND_HIDDEN_GPU_;
+    for (gpu = 0; gpu < hip->gpus && gpu < MEMKIND_MOST_GPUS_; gpu++)
+        if (hip->agents[gpu] == agent) return gpu;
+    hip->hsa_agent_info(agent, MEMKIND_HSA_AGENT_TYPE_, &is_gpu);
+    return is_gpu ? MEMKIND_HIDDEN_GPU_ : MEMKIND_NO_GPU_;
+}
+
+/* `gpu` if it has been given access to an ordinary allocation, else the first GPU that was. */
+static inline int memkind_grantee_(const memkind_runtime_ *hip, int gpu, uintptr_t address) {
+    unsigned count = 0;
+    uint64_t *agents = NULL;
+    int found = MEMKIND_NO_GPU_;
+    memkind_hsa_info_of_(hip, address, &count, &agents);
+    while (count && (found = memkind_gpu_of_(hip, agents[count - 1]), gpu < 0 || found != gpu)) count--;
+    free(agents);
     return found;
 }
 
-/* Whether a GPU has been given access to an ordinary allocation. */
-static inline int memkind_is_granted_(const memkind_runtime_ *hip, int gpu, uintptr_t address) {
-    unsigned count = 0;
-    uint64_t *agents = NULL;
-    memkind_hsa_info_of_(hip, address, &count, &agents);
-    while (count && memkind_gpu_of_(hip, agents[count - 1]) != gpu) count--;
-    free(agents);
-    return count != 0;
+/* What a GPU may do with virtual memory, as MEMKIND_READ_ and MEMKIND_WRITE_. It is -1 for other memory.
+ * HSA counts the byte after a mapping too, which is never an odd one. */
+static inline int memkind_access_(const memkind_runtime_ *hip, int gpu, uintptr_t address) {
+    int access = 0;
+    if (!hip->hsa_access || gpu < 0 || gpu >= MEMKIND_MOST_GPUS_) return -1;
+    return hip->hsa_access(address | 1, &access, hip->agents[gpu]) ? -1 : access;
 }
 
-/* Whether a GPU has been given access to virtual memory. For other memory it erases a pending error. */
-static inline int memkind_is_mapped_(const memkind_runtime_ *hip, int gpu, uintptr_t address) {
-    uint64_t flags = 0;
-    const int location[2] = {MEMKIND_LOCATION_DEVICE_, gpu};
-    if (hip->get_access) memkind_quietly_(hip, hip->get_access(&flags, location, address));
-    return flags != 0;
+/* A GPU for which virtual memory is mapped: `preferred`, if it is one. */
+static inline int memkind_user_(const memkind_runtime_ *hip, int preferred, uintptr_t address) {
+    int gpu = hip->gpus - 1;
+    if (memkind_access_(hip, preferred, address) > 0) return preferred;
+    while (gpu >= 0 && memkind_access_(hip, gpu, address) <= 0) gpu--;
+    return gpu;
 }
 
-static inline int memkind_may_be_virtual_(const memkind_runtime_ *hip, uintptr_t address) {
-    int type = memkind_hsa_info_of_(hip, address, NULL, NULL).type;
-    return type < MEMKIND_HSA_POOL_ || type > MEMKIND_HSA_IPC_;
-}
-
-/* Whether a block is a chunk of virtual memory that a GPU can use. A pool's allocations are only parts of
- * one (POOLS_LOOK_MAPPED). Where HSA does not describe chunks, they are at least whole pages. */
-static inline int memkind_is_chunk_(const memkind_runtime_ *hip, int gpu, uintptr_t base, uintptr_t size) {
+/* Whether a block of virtual memory is a whole chunk. A pool's allocations are only parts of one:
+ * POOLS_LOOK_MAPPED. Before 7.2 HSA does not describe chunks, but they are at least whole pages. */
+static inline int memkind_is_chunk_(const memkind_runtime_ *hip, uintptr_t base, uintptr_t size) {
     memkind_hsa_info_ found = memkind_hsa_info_of_(hip, base, NULL, NULL);
-    int is_whole = found.type == MEMKIND_HSA_VIRTUAL_ ? found.base == base && found.size == size
-                                                      : (base | size) % MEMKIND_PAGE_ == 0;
-    return is_whole && memkind_is_mapped_(hip, gpu, base);
+    return (base | size) % MEMKIND_PAGE_ == 0 && (found.type != MEMKIND_HSA_VIRTUAL_ || found.size == size);
+}
+
+extern long memkind_syscall_(long, ...) __asm__("syscall"); /* <unistd.h> hides it from strict C */
+
+/* For the CPU. The kernel reads a signal mask before it rejects the invalid action, so nothing changes. */
+static inline int memkind_is_readable_(uintptr_t address) {
+    int before = errno, is_readable = address >= MEMKIND_PAGE_;
+    memkind_syscall_(SYS_rt_sigprocmask, -1, address / 8 * 8, NULL, (size_t)8);
+    is_readable &= errno != EFAULT;
+    errno = before;
+    return is_readable;
 }
 
 /* ---- What an address is, and the explicit kind. This is memkind's core. ----
@@ -327,7 +378,19 @@ typedef struct {
     uintptr_t host, alias; /* the address as the CPU and as a GPU use it, or 0 */
     int registered;        /* pinned by hipHostRegister, and not allocated by HIP */
     int hsa_type;          /* set only for memory that HIP does not know */
+    int is_virtual;        /* it is mapped chunk by chunk, and GPU by GPU */
+    int is_unmapped;       /* it counts as pageable, but is only reserved */
+    uintptr_t seam;        /* in a pool: if not 0, HIP takes the allocation to end here */
 } memkind_memory_;
+
+static inline int memkind_ask_about_ipc_(const memkind_runtime_ *, uintptr_t, memkind_memory_ *);
+static inline void memkind_find_in_pool_(const memkind_runtime_ *, uintptr_t, memkind_memory_ *);
+static inline void memkind_correct_owner_(const memkind_runtime_ *, memkind_memory_ *);
+
+/* The side that a caller means. HIP then refuses unmapped memory, which as pageable it would read. */
+static inline int memkind_meant_type_(const memkind_memory_ *memory) {
+    return memory->is_unmapped ? (int)MEMKIND_DEVICE : memory->type;
+}
 
 /* Only device memory is on the device side. The four explicit kinds are these two bits. */
 static inline int memkind_kind_between_(int dst_type, int src_type) {
@@ -344,17 +407,32 @@ static inline int memkind_decode_type_(const memkind_runtime_ *hip, int number, 
     return type >= 0 && is_managed ? MEMKIND_MANAGED : type;
 }
 
-/* Leaves `memory` as it is if HSA did not allocate the address. */
+/* Leaves `memory` as it is if HSA did not allocate the address. It gives no bounds of virtual memory, and
+ * before 7.2 calls that reserved whether or not it is mapped. */
 static inline int memkind_ask_hsa_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
     memkind_hsa_info_ found = memkind_hsa_info_of_(hip, address, NULL, NULL);
-    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_ &&
-        found.type != MEMKIND_HSA_IPC_ && found.type != MEMKIND_HSA_VIRTUAL_)
+    int is_virtual = found.type == MEMKIND_HSA_RESERVED_ || found.type == MEMKIND_HSA_VIRTUAL_;
+    int user = is_virtual ? memkind_user_(hip, 0, address) : (int)MEMKIND_NO_GPU_;
+    if (found.type == MEMKIND_HSA_RESERVED_ && user < 0) {
+        memory->is_unmapped = !memkind_is_readable_(address);
         return 0;
-    memory->device = memkind_gpu_of_(hip, found.owner);
+    }
+    if (!is_virtual && found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_ &&
+        found.type != MEMKIND_HSA_IPC_)
+        return 0;
+    memory->device = found.type == MEMKIND_HSA_RESERVED_ ? user : memkind_gpu_of_(hip, found.owner);
     memory->type = memory->device == MEMKIND_NO_GPU_ ? MEMKIND_PINNED : MEMKIND_DEVICE;
-    memory->base = found.base, memory->size = found.size, memory->hsa_type = found.type;
+    memory->hsa_type = found.type, memory->is_virtual = is_virtual && memory->type == MEMKIND_DEVICE;
+    if (!is_virtual) memory->base = found.base, memory->size = found.size;
     memory->alias = address, memory->host = memory->type == MEMKIND_PINNED ? address : 0;
     return memory->device == MEMKIND_HIDDEN_GPU_ ? MEMKIND_INVALID_DEVICE_ : 0;
+}
+
+/* A size of -1 marks the catch-all "arena", which stands for memory that HIP does not know. */
+static inline int memkind_find_range_(const memkind_runtime_ *hip, uintptr_t address, uintptr_t *base,
+                                      size_t *size) {
+    return memkind_quietly_(hip, hip->has[MEMKIND_RANGE_SIZE_ZERO_] ? hip->allocation_size(address, size)
+                                                                    : hip->address_range(base, size, address));
 }
 
 /* For registered and imported memory, whose base HIP gives as null: EXTERNAL_BASE_NULL. The other query
@@ -372,7 +450,8 @@ static inline int memkind_find_base_(const memkind_runtime_ *hip, uintptr_t addr
 }
 
 /* Leaves `memory` as it is if HIP does not know the address. */
-static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
+static inline int memkind_query_hip_(const memkind_runtime_ *hip, uintptr_t address,
+                                     memkind_memory_ *memory) {
     memkind_attributes_ found;
     uintptr_t base = 0;
     size_t size = 0;
@@ -386,19 +465,23 @@ static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t addres
     type = memkind_decode_type_(hip, found.type, found.is_managed);
     if (type < 0) return MEMKIND_NOT_SUPPORTED_;
     if (type == MEMKIND_PAGEABLE) return 0;
-    status = hip->has[MEMKIND_RANGE_SIZE_ZERO_] ? hip->allocation_size(address, &size)
-                                                : hip->address_range(&base, &size, address);
-    /* A size of -1 marks the catch-all "arena", which stands for memory that HIP does not know. */
-    if (memkind_quietly_(hip, status) || size > INTPTR_MAX) return status;
+    if ((status = memkind_find_range_(hip, address, &base, &size)) != 0 || size > INTPTR_MAX) return status;
     memory->type = type, memory->device = found.device, memory->base = base, memory->size = size;
     memory->registered = type == MEMKIND_PINNED && !base;
     memory->host = type == MEMKIND_PINNED ? found.host : type == MEMKIND_MANAGED ? address : 0;
     memory->alias = type == MEMKIND_PINNED ? found.alias : address;
+    memory->is_virtual = type == MEMKIND_DEVICE && memkind_access_(hip, found.device, address) >= 0;
     return base ? 0 : memkind_find_base_(hip, address, &found, memory);
 }
 
+static inline int memkind_ask_hip_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
+    int status = memkind_ask_about_ipc_(hip, address, memory) ? 0 : memkind_query_hip_(hip, address, memory);
+    memkind_find_in_pool_(hip, address, memory);
+    return status;
+}
+
 static inline int memkind_locate_(const memkind_runtime_ *hip, uintptr_t address, memkind_memory_ *memory) {
-    const memkind_memory_ pageable = {MEMKIND_PAGEABLE, MEMKIND_NO_GPU_, 0, 0, address, 0, 0, 0};
+    const memkind_memory_ pageable = {MEMKIND_PAGEABLE, MEMKIND_NO_GPU_, 0, 0, address, 0, 0, 0, 0, 0, 0};
     int status;
     *memory = pageable;
     if (!address || !hip->gpus) return 0;
@@ -406,24 +489,20 @@ static inline int memkind_locate_(const memkind_runtime_ *hip, uintptr_t address
     return status || memory->type != MEMKIND_PAGEABLE ? status : memkind_ask_hsa_(hip, address, memory);
 }
 
-/* HIP gives some memory of other GPUs to GPU 0: OWNER_MISREPORTED. */
-static inline void memkind_correct_owner_(const memkind_runtime_ *hip, memkind_memory_ *memory) {
-    memkind_hsa_info_ found;
-    int owner;
-    if (memory->type != MEMKIND_DEVICE || memory->device != 0 || hip->gpus < 2) return;
-    found = memkind_hsa_info_of_(hip, memory->alias, NULL, NULL);
-    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_) return;
-    owner = memkind_gpu_of_(hip, found.owner);
-    if (owner > 0 && memkind_is_granted_(hip, owner, memory->alias)) memory->device = owner;
+static inline int memkind_find_memory_(const void *address, memkind_memory_ *memory) {
+    memkind_runtime_ own;
+    int status = 0;
+    const memkind_runtime_ *hip = memkind_find_(&own, &status);
+    if (!hip) return status ? status : (int)MEMKIND_NOT_INITIALIZED_;
+    status = memkind_locate_(hip, (uintptr_t)address, memory);
+    if (!status) memkind_correct_owner_(hip, memory);
+    return status;
 }
 
 static inline int memkind_classify(const void *address, memkind_pointer_info *info) {
-    memkind_runtime_ own;
     memkind_memory_ memory;
-    int status = MEMKIND_INVALID_VALUE_;
-    const memkind_runtime_ *hip = info ? memkind_find_(&own, &status) : NULL;
-    if (!hip || (status = memkind_locate_(hip, (uintptr_t)address, &memory)) != 0) return status;
-    memkind_correct_owner_(hip, &memory);
+    int status = info ? memkind_find_memory_(address, &memory) : (int)MEMKIND_INVALID_VALUE_;
+    if (status) return status;
     info->type = memory.type, info->device = memory.device, info->size = memory.size;
     info->base = (void *)memory.base;
     info->host_address = (void *)memory.host, info->device_address = (void *)memory.alias;
@@ -431,11 +510,68 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
 }
 
 static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
-    memkind_pointer_info to, from;
-    int status = kind ? memkind_classify(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
-    if (!status) status = memkind_classify(src, &from);
-    if (!status) *kind = memkind_kind_between_(to.type, from.type);
+    memkind_memory_ to, from;
+    int status = kind ? memkind_find_memory_(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
+    if (!status) status = memkind_find_memory_(src, &from);
+    if (!status) *kind = memkind_kind_between_(memkind_meant_type_(&to), memkind_meant_type_(&from));
     return status;
+}
+
+/* ---- Where HIP's answer about device memory is wrong, or asking does harm ---- */
+
+/* HIP forgets on which GPU an IPC handle was opened, and a query then attaches it again: IPC_GPU_FORGOTTEN.
+ * That GPU is the first for which HIP had the memory mapped. Returns whether the address is such memory. */
+static inline int memkind_ask_about_ipc_(const memkind_runtime_ *hip, uintptr_t address,
+                                         memkind_memory_ *memory) {
+    uintptr_t base = 0;
+    size_t size = 0;
+    if (!hip->has[MEMKIND_IPC_GPU_FORGOTTEN_] || hip->gpus < 2) return 0;
+    if (memkind_hsa_info_of_(hip, address, NULL, NULL).type != MEMKIND_HSA_IPC_) return 0;
+    if (memkind_find_range_(hip, address, &base, &size) || size > INTPTR_MAX) return 0; /* HSA's own */
+    memory->device = memkind_grantee_(hip, MEMKIND_NO_GPU_, address);
+    memory->type = MEMKIND_DEVICE, memory->size = size, memory->host = 0, memory->alias = address;
+    memory->base = base ? base : memkind_hsa_info_of_(hip, address, NULL, NULL).base;
+    return 1;
+}
+
+static inline int memkind_is_like_pool_chunk_(const memkind_memory_ *memory) {
+    return memory->size == MEMKIND_POOL_CHUNK_ && memory->base % MEMKIND_PAGE_ == 0 && !memory->device &&
+           memory->is_virtual;
+}
+
+static inline int memkind_is_allocation_of_(const memkind_runtime_ *hip, uintptr_t probe, uintptr_t address,
+                                            memkind_memory_ *found) {
+    memset(found, 0, sizeof *found);
+    return probe && !memkind_query_hip_(hip, probe, found) && found->is_virtual &&
+           address - found->base < found->size && !memkind_is_like_pool_chunk_(found);
+}
+
+/* Past a seam of a pool, HIP answers with the chunk: POOL_CHUNK_REPORTED. It knows the allocation in the
+ * chunk where that starts. A long one is far to walk, so the last that was found nearby is tried first. */
+static inline void memkind_find_in_pool_(const memkind_runtime_ *hip, uintptr_t address,
+                                         memkind_memory_ *memory) {
+    static uintptr_t hints[64];
+    uintptr_t *hint = &hints[(address >> 30) % 64], seam = memory->base;
+    memkind_memory_ found;
+    if (!hip->has[MEMKIND_POOL_CHUNK_REPORTED_] || !memkind_is_like_pool_chunk_(memory)) return;
+    if (!memkind_is_allocation_of_(hip, __atomic_load_n(hint, __ATOMIC_RELAXED), address, &found)) {
+        for (; !memkind_is_allocation_of_(hip, seam - 1, address, &found); seam = found.base)
+            if (!memkind_is_like_pool_chunk_(&found) || found.base + found.size != seam) return;
+        __atomic_store_n(hint, found.base, __ATOMIC_RELAXED);
+    }
+    found.alias = address, found.seam = memory->base + memory->size;
+    *memory = found;
+}
+
+/* HIP gives some memory of other GPUs to GPU 0: OWNER_MISREPORTED. */
+static inline void memkind_correct_owner_(const memkind_runtime_ *hip, memkind_memory_ *memory) {
+    memkind_hsa_info_ found;
+    int owner;
+    if (memory->type != MEMKIND_DEVICE || memory->device != 0 || hip->gpus < 2 || memory->is_virtual) return;
+    found = memkind_hsa_info_of_(hip, memory->alias, NULL, NULL);
+    if (found.type != MEMKIND_HSA_POOL_ && found.type != MEMKIND_HSA_GRAPHICS_) return;
+    owner = memkind_gpu_of_(hip, found.owner);
+    if (owner > 0 && memkind_grantee_(hip, 0, memory->alias) != 0) memory->device = owner;
 }
 
 /* ---- What a call means, and the place for the verdict on it ---- */
@@ -458,7 +594,7 @@ typedef struct {
     int is_one_call;  /* it cannot be cut, or moved to another GPU */
     /* The verdict */
     unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: whether it touches this copy */
-    int fault_count, overruns, stream_gpu, gpu;
+    int fault_count, overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
 } memkind_copy_;
 
@@ -521,8 +657,6 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
 }
 
-/* ---- Which faults touch a copy ---- */
-
 /* Notes that a fault touches a copy, if this release has it. Returns whether it does. */
 static inline int memkind_note_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
     if (hip->has[quirk]) copy->faults[quirk] = 1, copy->fault_count++;
@@ -535,13 +669,149 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
     return state != 0;
 }
 
+/* ---- Which GPU runs a copy. HIP's choice may be one that cannot reach the memory ---- */
+
+/* Before 7.2, HIP files virtual memory under every GPU, as it does host memory. */
+static inline int memkind_is_everywhere_(const memkind_memory_ *memory) {
+    return memory->type != MEMKIND_DEVICE || memory->is_virtual;
+}
+
+/* The GPU on which HIP runs a copy of virtual memory that it is given on a stream of `gpu`. */
+static inline int memkind_runner_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                  int is_linear) {
+    const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
+    int follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int owner = (dst->type == MEMKIND_DEVICE ? dst : src)->device;
+    if (!is_linear && hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_]) return gpu;
+    if (dst->type == MEMKIND_PAGEABLE || src->type == MEMKIND_PAGEABLE)
+        return follows && is_linear ? owner : gpu;
+    if (dst->device == src->device) return owner;
+    if (!follows) return is_linear || dst->type == src->type ? gpu : owner;
+    if (gpu != src->device && memkind_is_everywhere_(dst)) return src->device;
+    return gpu != dst->device && memkind_is_everywhere_(src) ? dst->device : gpu;
+}
+
+static inline int memkind_is_ipc_(const memkind_runtime_ *hip, const memkind_side_ *side) {
+    int type = memkind_hsa_info_of_(hip, side->pointer, NULL, NULL).type;
+    return type == MEMKIND_HSA_IPC_ || type == MEMKIND_HSA_GRAPHICS_; /* the latter if it came as a dma-buf */
+}
+
+/* `hopes` counts on HIP to map a peer's virtual memory. It does from 7.2, unless peer access is enabled. */
+static inline int memkind_reaches_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                   const memkind_side_ *side, int is_linear, int hopes) {
+    int owner = side->memory.device, need = side == &copy->dst ? MEMKIND_WRITE_ : MEMKIND_READ_;
+    if (side->memory.type != MEMKIND_DEVICE) return 1;
+    if (side->memory.is_virtual) {
+        int access = memkind_access_(hip, gpu, side->pointer);
+        if (access > 0 || !hopes || gpu == owner) return access > 0 && (access & need);
+        if (is_linear) return copy->dst.memory.type == copy->src.memory.type;
+    }
+    return gpu == owner || is_linear || (memkind_are_peers_(hip, gpu, owner) && !memkind_is_ipc_(hip, side));
+}
+
+static inline int memkind_can_run_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                   int is_linear, int hopes) {
+    return memkind_reaches_(hip, copy, gpu, &copy->dst, is_linear, hopes) &&
+           memkind_reaches_(hip, copy, gpu, &copy->src, is_linear, hopes);
+}
+
+/* Whether `memkind_runner_` was seen to be right. If not, a copy is never refused, and only moves from a GPU
+ * that cannot run it to one that can. */
+static inline int memkind_knows_runner_(const memkind_runtime_ *hip) {
+    return hip->version < 700 || hip->version == 702;
+}
+
+/* Settles on a GPU's stream and a form of call, if HIP would then run the copy where it can work. */
+static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy, int gpu, int is_linear,
+                                   int hopes) {
+    if (gpu < 0 || !memkind_can_run_(hip, copy, memkind_runner_(hip, copy, gpu, is_linear), is_linear, hopes))
+        return 0;
+    if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
+    copy->gpu = gpu;
+    if (is_linear != (copy->axes == 1)) copy->by_rows = 1, copy->linear_rows = is_linear;
+    return 1;
+}
+
+/* The operands' GPUs come first, since a first use of any other takes time and memory there. */
+static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *copy, int is_linear,
+                                    int hopes) {
+    int gpu = 0;
+    if (memkind_try_gpu_(hip, copy, copy->gpu, is_linear, hopes) ||
+        memkind_try_gpu_(hip, copy, copy->src.memory.device, is_linear, hopes) ||
+        memkind_try_gpu_(hip, copy, copy->dst.memory.device, is_linear, hopes))
+        return 1;
+    while (gpu < hip->gpus && !memkind_try_gpu_(hip, copy, gpu, is_linear, hopes)) gpu++;
+    return gpu < hip->gpus;
+}
+
+/* A copy of virtual memory needs a GPU that has a mapping. With none, it is refused. */
+static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    int is_linear = copy->axes == 1, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
+    if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
+    if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
+    if (memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU, and after a mapping */
+    if (!memkind_try_gpus_(hip, copy, is_linear, 0) &&
+        (follows || !memkind_try_gpus_(hip, copy, is_linear, 1)) &&
+        !memkind_try_gpus_(hip, copy, !is_linear, 0) &&
+        (follows || !memkind_try_gpus_(hip, copy, !is_linear, 1)))
+        copy->is_refused = memkind_knows_runner_(hip);
+    if (copy->gpu == copy->stream_gpu && !copy->by_rows && !copy->is_refused) return;
+    memkind_note_(hip, copy, MEMKIND_VMM_COPY_ON_OTHER_GPU_);
+    if (copy->by_rows) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* one chunk at a time */
+}
+
+/* The fault, if HIP would run a copy on `gpu`, which cannot reach the ordinary device memory of `side`. */
+static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                     const memkind_side_ *side, const memkind_side_ *other) {
+    int owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
+    int is_between_gpus = other->memory.type == MEMKIND_DEVICE && other->memory.device != owner;
+    int is_pageable = other->memory.type == MEMKIND_PAGEABLE;
+    if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return MEMKIND_NO_QUIRK_;
+    if (copy->axes == 1) {
+        int is_upload = side == &copy->dst && other->memory.type != MEMKIND_DEVICE && !is_pageable;
+        if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
+            return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
+        if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && is_upload && owner == 0 &&
+            memkind_grantee_(hip, gpu, side->pointer) != gpu)
+            return MEMKIND_UPLOAD_ON_WRONG_GPU_;
+    } else if (stays || is_pageable || is_between_gpus) {
+        if (hip->has[MEMKIND_IPC_ATTACHED_AGAIN_] && memkind_is_ipc_(hip, side))
+            return MEMKIND_IPC_ATTACHED_AGAIN_;
+        if ((stays || is_pageable) && !memkind_are_peers_(hip, gpu, owner))
+            return stays ? MEMKIND_WRONG_GPU_RUNS_COPY_ : MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_;
+    }
+    return MEMKIND_NO_QUIRK_;
+}
+
+/* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
+static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    const memkind_side_ *side = &copy->src, *other = &copy->dst;
+    int fault;
+    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && (side->memory.is_virtual || other->memory.is_virtual)) {
+        memkind_place_virtual_(hip, copy);
+        return;
+    }
+    if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
+        side = &copy->dst, other = &copy->src;
+        fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
+    }
+    if (!fault || memkind_is_captured_(hip, copy) || !memkind_note_(hip, copy, fault)) return;
+    copy->gpu = side->memory.device;
+    if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
+}
+
+/* ---- Which faults touch a copy ---- */
+
 /* Whether a side stays in its allocation. Adjacent registrations count as one, and so do VMM chunks, if
  * the copy can be cut where they meet. HIP itself refuses a call that leaves a chunk. */
 static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_copy_ *copy,
                                         const memkind_side_ *side) {
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
-    if (!block.size || end <= block.base + block.size || block.hsa_type == MEMKIND_HSA_VIRTUAL_) return 1;
+    if (block.seam && end > block.seam && copy->axes > 1 && !copy->is_one_call)
+        memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
+    if (!block.size || end <= block.base + block.size) return 1;
     if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 1; /* HIP's own error */
     while (block.registered && side->memory.host == side->pointer) {
         uintptr_t seam = block.base + block.size;
@@ -549,71 +819,15 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
             return !copy->is_one_call && memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
         if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
     }
-    while (block.size && (memkind_is_chunk_(hip, copy->stream_gpu, block.base, block.size) ||
-                          memkind_is_chunk_(hip, block.device, block.base, block.size))) {
-        if (end <= block.base + block.size) {
+    while (block.is_virtual && memkind_is_chunk_(hip, block.base, block.size)) {
+        uintptr_t seam = block.base + block.size;
+        if (end <= seam) {
             if (copy->axes > 1 && !copy->is_one_call) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
             return 1;
         }
-        if (memkind_locate_(hip, block.base + block.size, &block)) break;
+        if (memkind_locate_(hip, seam, &block) || block.base != seam) break;
     }
     return 0;
-}
-
-/* The fault that keeps a 2D or 3D copy on its stream's GPU, although another owns one side. */
-static inline int memkind_fault_of_staying_(const memkind_runtime_ *hip, const memkind_side_ *other) {
-    if (hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_]) return MEMKIND_WRONG_GPU_RUNS_COPY_;
-    if (hip->has[MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_] && other->memory.type == MEMKIND_PAGEABLE)
-        return MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_;
-    return MEMKIND_NO_QUIRK_;
-}
-
-/* Whether a copy of another GPU's virtual memory must be moved to it, unless `gpu` has a mapping too. */
-static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
-                                         const memkind_side_ *side, const memkind_side_ *other) {
-    int owner = side->memory.device, follows_other = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
-    int leaves_chunk = memkind_end_(copy, side) > side->memory.base + side->memory.size;
-    if (copy->axes > 1 && !memkind_fault_of_staying_(hip, other)) return 0;
-    if (copy->axes > 1) return follows_other || !memkind_are_peers_(hip, gpu, owner);
-    if (follows_other) return 0; /* a move to the owner is what would crash a 1D copy */
-    if (other->memory.device == owner) return 0;
-    return other->memory.type != MEMKIND_DEVICE || leaves_chunk;
-}
-
-/* The fault, if HIP would run a copy on `gpu`, which cannot reach `side`. */
-static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
-                                     const memkind_side_ *side, const memkind_side_ *other) {
-    int owner = side->memory.device, fault = MEMKIND_NO_QUIRK_;
-    int other_is_mapped_host = other->memory.type == MEMKIND_PINNED || other->memory.type == MEMKIND_MANAGED;
-    if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return fault;
-    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && memkind_may_be_virtual_(hip, side->pointer)) {
-        if (memkind_needs_mapping_(hip, copy, gpu, side, other) &&
-            !memkind_is_mapped_(hip, gpu, side->pointer))
-            fault = MEMKIND_VMM_COPY_ON_OTHER_GPU_;
-    } else if (copy->axes > 1) {
-        fault = memkind_fault_of_staying_(hip, other);
-        if (fault && memkind_are_peers_(hip, gpu, owner)) fault = MEMKIND_NO_QUIRK_;
-    } else if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && side == &copy->dst && owner == 0) {
-        if (other_is_mapped_host && !memkind_is_granted_(hip, gpu, side->pointer))
-            fault = MEMKIND_UPLOAD_ON_WRONG_GPU_;
-    }
-    return fault;
-}
-
-/* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
-static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    const memkind_side_ *side = &copy->src, *other = &copy->dst;
-    int fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
-    if (!fault) {
-        side = &copy->dst, other = &copy->src;
-        fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
-    }
-    if (!fault || memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU */
-    memkind_note_(hip, copy, fault);
-    copy->gpu = side->memory.device;
-    if (!memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) return;
-    copy->by_rows = copy->linear_rows = 1;
-    memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* and only one chunk at a time */
 }
 
 /* The faults of copies that have no device memory. Each has a form of call that avoids it. */
@@ -631,7 +845,7 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
         if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_LINEAR_);
         copy->linear_rows = known == 1, copy->kind = known == 1 ? MEMKIND_DEFAULT_KIND_ : 0;
-    } else if (is_locked && (is_linear ? known == 2 : is_odd)) {
+    } else if (is_locked && (is_linear ? known == 2 || copy->width > MEMKIND_MOST_STAGED_ : is_odd)) {
         if (!memkind_note_(hip, copy, MEMKIND_HOST_COPY_CRASHES_)) return;
         copy->by_rows = 1, copy->linear_rows = 0;
         if (is_linear) copy->kind = MEMKIND_TO_DEVICE_; /* with this label, a 2D call waits as the 1D one */
@@ -651,8 +865,11 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
     if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
     if (!hip->all_are_peers) /* or else it cannot matter */
         memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
-    if (copy->dst.is_array) copy->dst.memory.type = MEMKIND_DEVICE;
-    if (copy->src.is_array) copy->src.memory.type = MEMKIND_DEVICE;
+    if (copy->dst.is_array || copy->dst.memory.is_unmapped) copy->dst.memory.type = MEMKIND_DEVICE;
+    if (copy->src.is_array || copy->src.memory.is_unmapped) copy->src.memory.type = MEMKIND_DEVICE;
+    if (!memkind_is_empty_(copy) &&
+        (memkind_end_(copy, &copy->dst) == SIZE_MAX || memkind_end_(copy, &copy->src) == SIZE_MAX))
+        copy->is_malformed = 1; /* such as by a negative pitch */
     return 0;
 }
 
@@ -667,7 +884,11 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         if (copy->axes == 2 && copy->is_malformed) memkind_note_(hip, copy, MEMKIND_EMPTY_COPY_REFUSED_);
         return;
     }
-    copy->is_malformed |= memkind_end_(copy, dst) == SIZE_MAX || memkind_end_(copy, src) == SIZE_MAX;
+    if (dst->memory.is_unmapped || src->memory.is_unmapped) { /* a graph may find it mapped by its launch */
+        if (memkind_is_captured_(hip, copy)) copy->is_malformed = 1;
+        else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+        return;
+    }
     copy->is_one_call |= copy->is_malformed;
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
@@ -707,15 +928,16 @@ static inline int memkind_call_hip_(const memkind_runtime_ *hip, const memkind_c
 }
 
 /* The bytes from a piece's start to the end of a block that the whole copy does not lie in, or 0. That is a
- * chunk of virtual memory, or a registration. HIP refuses a piece that leaves either. */
+ * chunk of virtual memory or of a pool, or a registration. HIP refuses a piece that leaves either. */
 static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_copy_ *piece,
                                    const memkind_side_ *side) {
     memkind_memory_ block;
-    int has_seams =
-        piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] || piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_];
+    int has_seams = piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] ||
+                    piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_] ||
+                    (side->memory.is_virtual && side->memory.size > MEMKIND_POOL_CHUNK_);
     int may_differ = side->memory.size ? has_seams : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
-    return block.base + block.size - side->address;
+    return (block.seam ? block.seam : block.base + block.size) - side->address;
 }
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
@@ -799,7 +1021,7 @@ static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_co
     int returns_early = hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_] &&
                         (copy->axes == 1 ? kind : copy->kind) == MEMKIND_ON_DEVICE_ &&
                         (copy->axes > 1 || copy->dst.memory.device == copy->src.memory.device);
-    if (copy->overruns) return memkind_refuse_(hip);
+    if (copy->overruns || copy->is_refused) return memkind_refuse_(hip);
     if (copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] || copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_])
         return hip->get_device(&kind); /* it succeeds, and leaves the last error as a copy would */
     if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
@@ -830,6 +1052,9 @@ static inline int memkind_submit_(int axes, int blocking, void *stream, const vo
     if (status) return status == MEMKIND_INVALID_VALUE_ ? memkind_refuse_(hip) : status;
     copy.kind = memkind_kind_between_(copy.dst.memory.type, copy.src.memory.type);
     memkind_judge_(hip, &copy);
+    /* Told that either is device memory, HIP would refuse two addresses that it does not know. */
+    if (!copy.kind && !copy.dst.memory.size && !copy.src.memory.size && !memkind_is_empty_(&copy))
+        copy.is_refused |= !memkind_is_readable_(copy.dst.pointer) || !memkind_is_readable_(copy.src.pointer);
     return memkind_perform_(hip, &copy);
 }
 

@@ -20,6 +20,12 @@ cdef bint _locate_whole(Memory* memory, Operand operand, Address* low, Address* 
     return low[0] < high[0]
 
 
+cdef int _meant_type(str name, object given) except -1:
+    """With the device kind, HIP refuses unmapped memory: Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE."""
+    cdef Memory memory = _locate_first(operand_from(name, given, False))
+    return DEVICE if memory.is_unmapped else memory.type
+
+
 def resolve_kind(dst, src):
     """The explicit kind for a copy from `src` to `dst`. Only device memory is on the device side.
 
@@ -33,9 +39,7 @@ def resolve_kind(dst, src):
         >>> memkind.resolve_kind(np.zeros(4), np.ones(4))
         <MemcpyKind.HOST_TO_HOST: 0>
     """
-    cdef int dst_type = _locate_first(operand_from("dst", dst, False)).type
-    cdef int src_type = _locate_first(operand_from("src", src, False)).type
-    return KINDS[kind_between(dst_type, src_type)]
+    return KINDS[kind_between(_meant_type("dst", dst), _meant_type("src", src))]
 
 
 def classify(x):

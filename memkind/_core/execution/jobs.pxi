@@ -16,8 +16,8 @@ cdef object locate_side(Memory* memory, Span* extent, Layout* layout, Operand op
     if memory.type == PINNED:
         reliance = (rely_on_registration(memory, low) if reliance is None
                     else rely_on_parts(memory, low, reliance))
-    if (side == DST and (memory.type == PAGEABLE or memory.cpu_only) and not operand.is_known_writable
-            and not (is_writable(low) and is_writable(high - 1))):
+    if side == DST and (memory.read_only or (memory.type == PAGEABLE or memory.cpu_only) and not (
+            operand.is_known_writable or is_writable(low) and is_writable(high - 1))):
         raise InvalidCopyError(
             f"dst covers {high - low} bytes from {low:#x}, which is read-only memory; pass writable memory")
     return reliance
@@ -58,6 +58,10 @@ cdef class Job:
         conditions.stream_device = self.order.streams[0].device
         if self.order.capturing and not (<Runtime>conditions.stream_runtime).needs.captures_kernels:
             conditions.kernels = False
+        for number in range(self.order.count):
+            stream = &self.order.streams[number]
+            if stream.handle == PER_THREAD_STREAM and not (<Runtime>stream.runtime).needs.launches_per_thread:
+                conditions.kernels = False
         make_plan(&self.plan, first, self.request)
         for index in range(self.plan.transfer_count):
             if index:

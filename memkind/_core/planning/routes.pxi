@@ -23,7 +23,7 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
         _across_the_link(transfer, DST if dst.gpu_only else SRC, conditions)
     else:
         _on_the_host(transfer, conditions)
-    transfer.waits_first = not is_on_stream(transfer.steps[0].action) or dst.from_hsa or src.from_hsa
+    transfer.waits_first = not is_on_stream(transfer.steps[0].action) or _is_foreign(dst) or _is_foreign(src)
     transfer.borrows = transfer.buffer_count
     transfer.waits = transfer.waits_first or transfer.borrows and conditions.blocking
     for number in range(transfer.step_count):
@@ -83,8 +83,8 @@ cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except 
         reason = b"the two GPUs cannot reach each other" if tuning.peer_copies else b"peer copies are off"
         return _relay_through_host(transfer, reason, conditions)
     if not one_gpu:
-        gathers = not _can_cross(&transfer.layout, SRC, src)
-        scatters = not _can_cross(&transfer.layout, DST, dst)
+        gathers = src.is_virtual or not _can_cross(&transfer.layout, SRC, src)  # Quirk.VMM_COPY_ON_OTHER_GPU
+        scatters = dst.is_virtual or not _can_cross(&transfer.layout, DST, dst)
         reason = "only linear copies of ordinary memory cross between GPUs"
     cdef Step plain = _cpu_copy(dst, src)
     if (gathers or scatters) and conditions.no_scratch or _takes_too_many_calls(transfer, &plain, conditions):
@@ -114,17 +114,17 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
     gpu, host = transfer.dst if side == DST else transfer.src, transfer.src if side == DST else transfer.dst
     cdef Step step = _gpu_copy(transfer.dst, transfer.src, gpu)
     cdef const char* reason = NULL
-    cdef bint is_misrouted = gpu.same_gpu_only and host.device != gpu.device
+    cdef bint is_misrouted = gpu.is_lent or gpu.same_gpu_only and host.device != gpu.device
     if (conditions.blocking or host.type == PAGEABLE) and not has_stand_ins(&transfer.layout):
         transfer.may_use_kernels &= payload(&transfer.layout) >= tuning.awaited_link_bytes
     if host.type == PAGEABLE:  # as quickly as the runtime would, and without Quirk.PAGEABLE_SPAN_PINNED
         reason = "pageable memory is packed into pinned buffers"
-    elif gpu.from_hsa:
+    elif _is_foreign(gpu):
         reason = HSA_MEMORY
     elif not _is_tracked(host, gpu.runtime):
         reason = "the host side is not wholly known to the GPU's runtime"
     elif is_misrouted and not transfer.may_use_kernels:
-        reason = "HIP would copy virtual memory on the GPU that the host side was allocated under"
+        reason = "HIP would copy virtual memory on a GPU that has no mapping of it"
     elif is_misrouted:
         step.action = KERNEL
     elif _takes_too_many_calls(transfer, &step, conditions):
@@ -199,6 +199,10 @@ cdef int64_t shared_word(const Transfer* transfer, const Conditions* conditions)
     return _alignment(layout, layout.width | TILE_WORD)
 
 
+cdef inline bint _is_foreign(const Memory* memory) noexcept:
+    return memory.from_hsa and not memory.is_lent
+
+
 cdef inline bint _is_tracked(const Memory* memory, void* runtime) noexcept:
     return memory.type != PAGEABLE and not memory.cpu_only and memory.runtime == runtime
 
@@ -209,4 +213,4 @@ cdef inline bint _allows_kernels(const Memory* dst, const Memory* src, const Con
 
 cdef inline bint _admits_kernels(const Memory* memory) noexcept:
     """HSA's owner may be misreported. Without concurrent access, managed memory may be attached elsewhere."""
-    return not (memory.gpu_only and (memory.from_hsa or memory.type == MANAGED))
+    return not (memory.gpu_only and (_is_foreign(memory) or memory.type == MANAGED))

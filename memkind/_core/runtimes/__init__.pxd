@@ -39,7 +39,7 @@ cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
 
 cdef struct Workarounds:  # what later steps need to know of the quirks
     bint pitches_host_copies, copies_hsa_memory_itself, splits_at_seams, pinned_staging
-    bint allocates_staging, contexts_own_events, destroys_streams, captures_kernels
+    bint allocates_staging, contexts_own_events, destroys_streams, captures_kernels, launches_per_thread
     int64_t slow_odd_rows
     unsigned event_flags
 
@@ -53,6 +53,11 @@ cdef struct Memory:  # what is known of an address; numbers are 0 where unknown
     bint registered, from_hsa
     bint cpu_only, gpu_only  # the runtime must not be given it; the CPU must not touch it
     bint same_gpu_only  # one call may pair it only with memory that was allocated under its own GPU
+    bint is_virtual, read_only  # these are for HIP's virtual memory, which is mapped GPU by GPU
+    bint is_unmapped  # it is only reserved, and counts as pageable
+    bint is_lent  # its owner has no mapping. `device` is a GPU that has, and it is copied as HSA's memory is
+    int user  # a GPU that has a mapping: the owner if possible
+    Address pool_seam  # the next, if the address lies past one of its allocation's
     void* seams  # null, or a sorted list of the addresses that one runtime call must not cross
 
 

@@ -96,7 +96,7 @@ cdef class CudaBackend(Backend):
             self.cuda.device_attribute(&concurrent, CUDA_CONCURRENT_MANAGED_ACCESS, device)
             self.managed_is_gpu_only |= not concurrent
         self.needs.contexts_own_events, self.needs.event_flags = True, CUDA_EVENT_DISABLE_TIMING
-        self.needs.destroys_streams = self.needs.captures_kernels = True
+        self.needs.destroys_streams = self.needs.captures_kernels = self.needs.launches_per_thread = True
         self.device_count, self.version = count, (number // 1000, number % 1000 // 10)
         return 0
 

@@ -34,23 +34,23 @@ cpdef list loaded_runtimes():
             if SIGNS[platform][0] in path.rpartition("/")[2] and exporter_of(path, platform) == path]
 
 
-cdef bint _scan() except -1:
-    """Picks up runtimes that were loaded since the last scan. True if there may be new ones."""
+cdef int _scan() except -1:
+    """Picks up runtimes that were loaded since the last scan."""
     global _scanned_at
     cdef Runtime known
     for known in _runtimes:
         if known.is_inherited():  # the parent's threads may have left the linker locked
-            return False
+            return 0
     cdef unsigned long long count = load_count()
     if count == _scanned_at:
-        return False
+        return 0
     for platform, path in loaded_runtimes():
         if not _is_known(path):
             found = HipBackend(path) if platform == "hip" else CudaBackend(path)
             if not _is_known(path):  # a finalizer or another thread may have scanned meanwhile
                 _runtimes.append(found)
     _scanned_at = count
-    return True
+    return 0
 
 
 cdef bint _is_known(str path) except -1:
@@ -64,15 +64,22 @@ cdef list _hip_paths():
     return [(<Runtime>runtime).path for runtime in _runtimes if type(runtime) is HipBackend]
 
 
-cdef bint rescan() except -1:
+cdef int rescan() except -1:
     global _warned
-    cdef bint changed = _scan()
+    _scan()
     if len(_runtimes) > 1 and not _warned and len(paths := _hip_paths()) > 1:
         _warned = True
         warnings.warn(
             f"Two HIP runtimes are loaded: {' and '.join(paths)}. memkind uses the owner of each pointer, "
             "but other libraries may not. `memkind doctor` shows what brought each.", RuntimeWarning)
-    return changed
+    return 0
+
+
+cdef bint have_arrived(Py_ssize_t* known) except -1:
+    """Whether there are more runtimes than a caller has asked, whichever thread's scan found them."""
+    rescan()
+    before, known[0] = known[0], len(_runtimes)
+    return known[0] > before
 
 
 cdef Runtime _first_usable(bint may_start):
@@ -109,13 +116,14 @@ cpdef Runtime default_runtime():
 cdef void* stream_owner(Handle stream, int* device, Handle* context) except? NULL:
     """The runtime that has this live stream, or null."""
     cdef Backend runtime
+    cdef Py_ssize_t asked = len(_runtimes)
     while True:
         for runtime in _runtimes:
             if runtime.is_usable(False):
                 device[0] = runtime.stream_device(stream, context)
                 if device[0] != NO_DEVICE:
                     return <void*>runtime
-        if not rescan():
+        if not have_arrived(&asked):
             return NULL
 
 

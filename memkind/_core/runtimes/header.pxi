@@ -4,7 +4,7 @@ from libc.stdint cimport uintptr_t
 
 cdef extern from "memkind.h" nogil:
     enum:
-        MEMKIND_NOT_SUPPORTED_, MEMKIND_HIDDEN_GPU_
+        MEMKIND_NOT_SUPPORTED_, MEMKIND_HIDDEN_GPU_, MEMKIND_POOL_CHUNK_, MEMKIND_WRITE_
 
     ctypedef struct memkind_attributes_:
         uintptr_t alias
@@ -12,7 +12,8 @@ cdef extern from "memkind.h" nogil:
     ctypedef struct memkind_memory_:
         int type, device
         uintptr_t base, size, host, alias
-        int registered, hsa_type
+        int registered, hsa_type, is_virtual, is_unmapped
+        uintptr_t seam
 
     ctypedef struct memkind_runtime_:
         int version, gpus
@@ -30,9 +31,10 @@ cdef extern from "memkind.h" nogil:
     int memkind_ask_hip_(const memkind_runtime_* hip, uintptr_t address, memkind_memory_* memory)
     int memkind_ask_hsa_(const memkind_runtime_* hip, uintptr_t address, memkind_memory_* memory)
     void memkind_correct_owner_(const memkind_runtime_* hip, memkind_memory_* memory)
-    bint memkind_is_granted_(const memkind_runtime_* hip, int gpu, uintptr_t address)
-    bint memkind_is_mapped_(const memkind_runtime_* hip, int gpu, uintptr_t address)
-    bint memkind_may_be_virtual_(const memkind_runtime_* hip, uintptr_t address)
-    bint memkind_is_chunk_(const memkind_runtime_* hip, int gpu, uintptr_t base, uintptr_t size)
+    int memkind_grantee_(const memkind_runtime_* hip, int gpu, uintptr_t address)
+    int memkind_access_(const memkind_runtime_* hip, int gpu, uintptr_t address)
+    int memkind_user_(const memkind_runtime_* hip, int preferred, uintptr_t address)
+    bint memkind_is_chunk_(const memkind_runtime_* hip, uintptr_t base, uintptr_t size)
+    bint is_readable "memkind_is_readable_"(uintptr_t address)
 
-cdef memkind_memory_ UNKNOWN_MEMORY = memkind_memory_(PAGEABLE, NO_DEVICE, 0, 0, 0, 0, 0, 0)
+cdef memkind_memory_ UNKNOWN_MEMORY = memkind_memory_(PAGEABLE, NO_DEVICE, 0, 0, 0, 0, 0, 0, 0, 0, 0)

@@ -66,6 +66,7 @@ cdef class HipBackend(Backend):
         self.needs.slow_odd_rows = 2**62 if Quirk.ODD_PITCH_SLOW in quirks else 256  # SHORT_ODD_PITCH_SLOW
         self.needs.destroys_streams = Quirk.STREAM_DESTROY_HANGS not in quirks
         self.needs.captures_kernels = Quirk.LAUNCH_NOT_CAPTURED not in quirks
+        self.needs.launches_per_thread = Quirk.PER_THREAD_LAUNCH_CRASHES not in quirks
         self.needs.event_flags = HIP_EVENT_RELEASE_TO_SYSTEM  # Quirk.EVENTS_LEAVE_CACHES
         self.device_count, self.version = core.gpus, version
         return 0
@@ -137,27 +138,34 @@ cdef class HipBackend(Backend):
         if status:
             raise RuntimeCallError("hipPointerGetAttributes", status, self.error_name(status))
         if found.type == PAGEABLE:
+            memory.is_unmapped = found.is_unmapped
             return False
         memory.type, memory.device = found.type, found.device
         memory.base, memory.size = found.base, found.size
         memory.host_address, memory.device_address = found.host, found.alias
         memory.registered, memory.from_hsa = found.registered, found.hsa_type != 0
         memory.cpu_only = memory.from_hsa and found.type == PINNED
-        if self.vmm_follows_operand and self.device_count > 1 and found.type == DEVICE and not found.hsa_type:
-            memory.same_gpu_only = memkind_may_be_virtual_(&self.core, address)
+        memory.is_virtual, memory.pool_seam = found.is_virtual, found.seam
+        if found.is_virtual:
+            memory.user = memkind_user_(&self.core, found.device, address)
+            memory.read_only = not memkind_access_(&self.core, memory.user, address) & MEMKIND_WRITE_
+            memory.same_gpu_only = self.vmm_follows_operand and self.device_count > 1 and not found.hsa_type
         return True
 
     cdef bint are_chunks(self, const Memory* first, const Memory* second) except -1:
-        return (memkind_is_chunk_(&self.core, first.device, first.base, first.size)
-                and memkind_is_chunk_(&self.core, first.device, second.base, second.size))
+        return (first.is_virtual and second.base == first.base + first.size
+                and memkind_access_(&self.core, first.user, second.base) > 0
+                and memkind_is_chunk_(&self.core, first.base, first.size)
+                and memkind_is_chunk_(&self.core, second.base, second.size))
 
     cdef bint reaches(self, int device, Address address, const Memory* memory) except -1:
         cdef int possible = 0
         if memory.type == PAGEABLE:
             self.forget(self.hip.device_attribute(&possible, HIP_PAGEABLE_MEMORY_ACCESS, device))
             return possible != 0
-        return (memory.device == device or memkind_is_granted_(&self.core, device, address)
-                or not memory.from_hsa and memkind_is_mapped_(&self.core, device, address))
+        if memory.is_virtual:
+            return memkind_access_(&self.core, device, address) > 0
+        return memory.device == device or memkind_grantee_(&self.core, device, address) == device
 
     cdef Address kernel_address(self, Handle context, Address address, int type, bint writes) except -1:
         if type == PINNED and self.call(context, MAY_FAIL, self.api.host_alias, <Word>&address, address):

@@ -31,8 +31,9 @@ cdef int locate(Memory* memory, Address address, bint may_start) except -1:
     """Asks each runtime. Without `may_start` none is loaded or initialised, since none need exist."""
     if may_start and not _runtimes:
         default_runtime()
+    cdef Py_ssize_t asked = len(_runtimes)
     while not _ask_runtimes(memory, address, may_start):
-        if not rescan():  # or it may belong to a runtime that has just arrived
+        if not have_arrived(&asked):
             return _ask_below(memory, address)
     return 0
 
@@ -70,9 +71,41 @@ cdef list locate_range(Memory* memory, str name, Address low, Address high, bint
 
     Returns the list that `memory.seams` points to, for the caller to keep, or None.
     """
-    cdef Memory whole
     locate(memory, low, is_bare)
-    if memory.type != PAGEABLE and high > memory.base + memory.size:
+    seams = _check_bounds(memory, name, low, high, is_bare, is_host_array)
+    if not memory.is_virtual:
+        return seams
+    if memory.user == NO_DEVICE:
+        raise InvalidCopyError(
+            f"{name} is virtual memory at {low:#x} that no GPU may use; call hipMemSetAccess for it")
+    if memory.user != memory.device:
+        memory.device, memory.is_lent, memory.from_hsa = memory.user, True, True
+    return _find_pool_seams(memory, low, high) if seams is None else seams
+
+
+cdef list _find_pool_seams(Memory* memory, Address low, Address high):
+    """A call that starts past one seam of a pool must not cross the next: Quirk.POOL_CHUNK_REPORTED."""
+    cdef Memory last
+    if memory.size <= MEMKIND_POOL_CHUNK_:
+        return None
+    locate(&last, high - 1, False)
+    if last.pool_seam - MEMKIND_POOL_CHUNK_ <= low:
+        return None
+    seams = list(range(last.pool_seam - MEMKIND_POOL_CHUNK_, low, -MEMKIND_POOL_CHUNK_))[::-1]
+    memory.seams = <void*>seams
+    return seams
+
+
+cdef list _check_bounds(Memory* memory, str name, Address low, Address high, bint is_bare,
+                        bint is_host_array):
+    cdef Memory whole
+    if memory.from_hsa and not memory.size:  # HSA gives no bounds of virtual memory
+        locate(&whole, high - 1, False)
+        if not (whole.from_hsa and not whole.size and whole.user == memory.user):
+            raise InvalidCopyError(
+                f"{name} covers {high - low} bytes from {low:#x}, which runs past its mapping; reduce the "
+                "sizes, pitches or offset")
+    elif memory.type != PAGEABLE and high > memory.base + memory.size:
         whole = memory[0]
         seams = _extend(&whole, low, high)
         if high <= whole.base + whole.size:
@@ -117,6 +150,7 @@ cdef list _extend(Memory* memory, Address low, Address high):
                 and (seams or runtime.is_registration(&last)) and runtime.is_registration(&following)):
             break
         seams.append(following.base)
+        memory.read_only, following.user = memory.read_only or following.read_only, memory.user
         memory.size, last = following.base + following.size - memory.base, following
         if memory.type == PINNED and following.device != memory.device:
             memory.device = NO_DEVICE

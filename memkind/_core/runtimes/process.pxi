@@ -27,7 +27,7 @@ cdef extern from "<sys/syscall.h>" nogil:
     #include <linux/futex.h>
     #define ATOMIC_OR_ZERO FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)
     """
-    long SYS_rt_sigprocmask, SYS_futex, FUTEX_WAKE_OP_PRIVATE, ATOMIC_OR_ZERO
+    long SYS_futex, FUTEX_WAKE_OP_PRIVATE, ATOMIC_OR_ZERO
     long syscall(long number, ...)
 
 cdef enum:
@@ -110,16 +110,8 @@ cpdef list loaded_libraries():
         free(names.text)
 
 
-cdef bint is_readable(Address address) noexcept:
-    """The kernel reads a signal mask before it rejects the invalid action, so this changes nothing."""
-    if address < PAGE_BYTES:
-        return False
-    syscall(SYS_rt_sigprocmask, -1, address & ~7, NULL, <size_t>8)
-    return errno != EFAULT
-
-
 cdef bint is_writable(Address address) noexcept:
-    """The kernel ORs the word with zero, atomically, so this changes nothing either."""
+    """The kernel ORs the word with zero, atomically, so this changes nothing."""
     cdef int unwatched = 0
     return (syscall(SYS_futex, &unwatched, FUTEX_WAKE_OP_PRIVATE, 0, NULL, address & ~3, ATOMIC_OR_ZERO) >= 0
             or errno != EFAULT)

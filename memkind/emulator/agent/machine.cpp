@@ -39,8 +39,9 @@ std::vector<unsigned> select_gpus(const char* selection, unsigned count) {
   return selected;
 }
 
-// By the numbers in the library's name. One that has none counts as new.
-bool is_older_than(const char* library, std::pair<int, int> version) {
+// By the numbers in the name of HIP's library. One that has none counts as new.
+bool is_older_than(std::pair<int, int> version) {
+  const char* library = std::getenv("MEMKIND_HIP_LIBRARY");
   const char* numbers = library ? std::strstr(library, "libamdhip64.so.") : nullptr;
   std::pair<int, int> found{version};
   if (numbers) std::sscanf(numbers, "libamdhip64.so.%d.%d", &found.first, &found.second);
@@ -63,7 +64,8 @@ Machine::Machine() : architectures(split_at_commas(std::getenv("MEMKIND_EMULATED
   interpret = contains(switches, "interpret");
   svm = contains(switches, "svm");
   partitions = contains(switches, "partitions");
-  describes_mappings = !is_older_than(std::getenv("MEMKIND_HIP_LIBRARY"), {7, 2});
+  has_uncached_pools = !is_older_than({6, 4});
+  describes_mappings = !is_older_than({7, 2});
 }
 
 std::string Agent::uuid() const {

@@ -18,7 +18,7 @@ struct Machine {
   std::vector<std::string> architectures;
   std::vector<unsigned> visible_gpus;  // after ROCR_VISIBLE_DEVICES
   bool peer_access, hmm, xnack, large_bar, hold, trace, interpret, svm, partitions;
-  bool describes_mappings;  // ROCr does from 7.2, and we take it to be of HIP's release
+  bool has_uncached_pools, describes_mappings;  // these come with a newer ROCr, which is of HIP's release
 };
 
 inline const Machine& machine() { return immortal<Machine>(); }
@@ -57,7 +57,10 @@ struct Pool {
 
   Agent owner() const { return {handle / kKinds}; }
   Kind kind() const { return static_cast<Kind>(handle % kKinds); }
-  bool exists() const { return owner().exists() && kind() != (owner().is_cpu() ? kGroup : kKernelArguments); }
+  bool exists() const {
+    if (kind() == kUncached && !machine().has_uncached_pools) return false;
+    return owner().exists() && kind() != (owner().is_cpu() ? kGroup : kKernelArguments);
+  }
   bool allocates() const { return exists() && kind() != kGroup; }
   u32 global_flags() const;
   // Whether the hardware lets `agent` be given access.

@@ -102,11 +102,14 @@ EXPORT Status hsa_amd_agents_allow_access(u32 count, const Agent* agents, const 
   Region* region = address_space().at(address);
   if (!region) return Status::error;
   if (region->origin == Region::kShared) return Status::success;  // access was settled when it was attached
-  for (u32 i = 0; i < count; ++i) {
-    if (!region->pool.reachable_by(agents[i])) return Status::out_of_resources;
-  }
-  region->readers |= *allowed;
-  region->writers |= *allowed;
+  do {  // ROCr goes on through all virtual memory that is mapped next to it
+    for (u32 i = 0; i < count; ++i) {
+      if (!region->pool.reachable_by(agents[i])) return Status::out_of_resources;
+    }
+    region->readers |= *allowed;
+    region->writers |= *allowed;
+    region = region->origin == Region::kMapped ? address_space().at(region->address + region->size) : nullptr;
+  } while (region && region->origin == Region::kMapped);
   return Status::success;
 }
 

@@ -32,6 +32,7 @@ class Variant(enum.Enum):
     MANAGED_AS_DEVICE = "managed_as_device"  # the explicit kind calls managed memory device memory
     POSITION = "position"  # 3D: as much of the offset as fits is passed as hipPos.x
     XSIZE = "xsize"  # 3D: hipPitchedPtr.xsize is the pitch, not 0
+    PEER_ACCESS = "peer_access"  # it was enabled between all GPUs before the operands were allocated
     NULL_STREAM = "null_stream"  # the stream is that handle, and not one that was created
     LEGACY_STREAM = "legacy_stream"
     PER_THREAD_STREAM = "per_thread_stream"
@@ -82,10 +83,11 @@ class Form(enum.Enum):
     @property
     def variants(self) -> frozenset[Variant]:
         """Those that its functions can express."""
+        everywhere = frozenset({Variant.EARLIER_WORK, Variant.PEER_ACCESS, *STREAM_HANDLES})
         if self.is_memset:
-            return frozenset({Variant.EARLIER_WORK, Variant.XSIZE, *STREAM_HANDLES})
+            return everywhere | {Variant.XSIZE}
         if self is Form.BATCH:  # it may read a source in the stream's order
-            return frozenset({Variant.EARLIER_WORK, *STREAM_HANDLES})
+            return everywhere
         return frozenset(Variant) - ({Variant.XSIZE} if self.is_driver_style else set())
 
 

@@ -25,12 +25,14 @@ _CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
 
 @st.composite
 def _unusual_copies(draw: st.DrawFn, runtime: Runtime, modes: list[Mode]) -> Copy:
-    """On a special stream handle, with a negative pitch, or in memory that has been unmapped."""
+    """On a special stream handle, with peer access enabled, with a negative pitch, or in unmapped memory."""
     every = runtime.memories
     case = draw(strategies.copies(dst=every, src=every, gpus=runtime.gpus, modes=modes))
     side = case.operands[index := draw(st.integers(0, 1))]
     choices = [replace(case, mode=Mode.STREAM, variants=case.variants | {one}) for one in STREAM_HANDLES]
     if case.moves_bytes and runtime.platform == "hip":  # on CUDA a stray access ends the context
+        if len(case.gpus) > 1:
+            choices += [replace(case, variants=case.variants | {Variant.PEER_ACCESS})] * 6
         if case.ndim > 1:
             strides = (*(-stride for stride in side.strides[:-1]), 1)
             offset = side.offset - reach(case.shape, strides, 1).start

@@ -10,7 +10,9 @@ def case_of(witness: Witness) -> Case:
     if witness.scenario:
         return Scenario(name=witness.scenario)
     if not witness.shape:
-        return Sequence((Step(Action.ALLOCATE, 0, Memory(witness.dst)), Step(Action.CLASSIFY, 0)))
+        return Sequence(
+            (Step(Action.ALLOCATE, 0, Memory(witness.dst), witness.gpus[1]), Step(Action.CLASSIFY, 0))
+        )
     shape, (current, dst_gpu, src_gpu) = witness.shape, witness.gpus
     padded = (32, 8, 1)[-len(shape) :]
     strides = witness.strides or padded

@@ -1,13 +1,16 @@
 """The rule that no way of using memkind does worse than raw HIP, whatever a record excuses."""
 
+from collections.abc import Sequence
+
+from memkind._driver import Memory
 from memkind._quirks import Symptom, Way
-from memkind.fuzz.cases import Case
+from memkind.fuzz.cases import Case, Copy
 from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Crew, Outcome
 from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS
 
 _RIGHT, _REFUSED, _HARMFUL = range(3)
-_ROUNDS = 3  # a wild access may be harmless by luck
+_ROUNDS = 2
 
 # The header makes the call with the explicit kind, and the guard and the drop-in are given both kinds. The
 # engine has no excuses, and its arguments are not HIP's.
@@ -23,10 +26,29 @@ def _harm(outcome: Outcome) -> int | None:
     return _HARMFUL if outcome.symptom else _RIGHT
 
 
+def _raw_does_better(crew: Crew, peers: Sequence[str], case: Case, outcome: Outcome) -> bool:
+    harm = _harm(outcome) or _RIGHT
+    raws = (_harm(crew.run({peer: case})[peer]) for peer in peers)
+    return harm > _RIGHT and all(raw is not None and raw < harm for raw in raws)
+
+
 def is_worse_than_raw(crew: Crew, subject: str, case: Case, outcome: Outcome) -> bool:
-    """Whether raw HIP is right where the subject is not, or refuses cleanly where the subject does harm."""
-    harm = _harm(outcome)
-    if not harm or subject not in WAYS or WAYS[subject] not in _RAW_PEERS:
+    """Whether raw HIP is right where the subject is not, or refuses cleanly where the subject does harm.
+
+    Fresh processes must agree, since HIP grants access as it goes, and a wild access may pass by luck.
+    """
+    peers = _RAW_PEERS.get(WAYS.get(subject, Way.ENGINE))
+    if not peers or _refuses_overrun(case, outcome) or not _raw_does_better(crew, peers, case, outcome):
         return False
-    runs = (crew.run({peer: case})[peer] for _ in range(_ROUNDS) for peer in _RAW_PEERS[WAYS[subject]])
-    return all(raw is not None and raw < harm for raw in map(_harm, runs))
+    for _ in range(_ROUNDS):
+        for worker in crew.workers([subject, *peers]):
+            worker.restart()
+        if not _raw_does_better(crew, peers, case, crew.run({subject: case})[subject]):
+            return False
+    return True
+
+
+def _refuses_overrun(case: Case, outcome: Outcome) -> bool:
+    """To run past a registration is an overrun, although HIP 7 copies on to the end of its last page."""
+    sides = case.operands if isinstance(case, Copy) else ()
+    return _harm(outcome) == _REFUSED and any(side.memory is Memory.PARTLY_REGISTERED for side in sides)

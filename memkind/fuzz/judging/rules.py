@@ -6,7 +6,8 @@ from collections.abc import Callable
 from memkind._driver import Kind, Memory
 from memkind._driver.memory import registered_parts
 from memkind._quirks import Quirk, Record, Symptom
-from memkind.fuzz.cases import PIECED_MEMORIES, Copy, Flaw, Form, Mode, Operand, Variant
+from memkind._quirks.records import POOL_CHUNK
+from memkind.fuzz.cases import PIECED_MEMORIES, STREAM_HANDLES, Copy, Flaw, Form, Mode, Operand, Variant
 from memkind.fuzz.cases.traits import longest_stride
 
 _DMA_ALIGNMENT = 4
@@ -57,15 +58,27 @@ def _either(case: Copy, condition: Callable[[Copy, Operand], object]) -> bool:
     return any(condition(case, side) for side in case.operands)
 
 
-def _has_vmm_beside_another_gpu(case: Copy) -> bool:
-    """The GPU under which host memory was pinned counts too."""
-    gpus = {case.device, *(side.device for side in case.operands if side.memory is not Memory.PAGEABLE)}
-    return len(gpus) > 1 and any(side.memory.is_virtual for side in case.operands)
-
-
-def _pairs_vmm_with_another_gpu(case: Copy) -> bool:
+def _gpus_beside(case: Copy, memories: Callable[[Memory], bool]) -> set[int]:
+    """If an operand is such memory, the operands' GPUs. That under which host memory was pinned counts."""
     known = [side for side in case.operands if side.memory is not Memory.PAGEABLE]
-    return _has_vmm_beside_another_gpu(case) and len({side.device for side in known}) > 1
+    owners = {-1} if any(side.memory is Memory.VMM_OF_PEER for side in known) else set()
+    return (
+        {*owners, *(side.device for side in known)} if any(memories(one.memory) for one in known) else set()
+    )
+
+
+def _has_mapping_beside_another_gpu(case: Copy) -> bool:
+    """From 7.0 a pool is virtual memory too."""
+    gpus = _gpus_beside(case, lambda memory: memory.is_virtual or memory is Memory.POOL)
+    return bool(gpus - {case.device})
+
+
+def _has_ipc_of_another_gpu(case: Copy) -> bool:
+    return any(side.memory is Memory.IPC and side.device != case.device for side in case.operands)
+
+
+def _leaves_pool_chunk(case: Copy, side: Operand) -> bool:
+    return side.memory is Memory.POOL and case.ndim > 1 and case.span(side).stop > POOL_CHUNK
 
 
 def _is_pitched_on_other_gpu(case: Copy) -> bool:
@@ -152,6 +165,8 @@ Rule = Callable[[Copy], object]
 # so keep such a rule narrow.
 # fmt: off
 COPY_RULES: dict[Record, Rule] = {
+    Quirk.LEGACY_STREAM_CRASHES: lambda case: case.stream_handle == STREAM_HANDLES[Variant.LEGACY_STREAM],
+    Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE: lambda case: case.flaw is Flaw.UNMAPPED,
     Quirk.CAPTURED_EMPTY_MISHANDLED: lambda case: case.empty and _captured(case),
     Quirk.EMPTY_COPY_REFUSED: lambda case: case.empty and case.ndim == 2,
     Quirk.DEFAULT_KIND_OFFSET: lambda case: case.ndim > 1 and _either(case, _at_host_offset),
@@ -169,8 +184,11 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.PARTLY_REGISTERED_REFUSED: lambda case: _either(case, _leaves_registration),
     Quirk.VMM_CHUNK_BOUNDS: lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
     Quirk.CAPTURED_ON_OTHER_GPU: lambda case: _captured(case) and len(case.gpus) > 1,
-    Quirk.VMM_COPY_ON_OTHER_GPU: _has_vmm_beside_another_gpu,
-    Quirk.VMM_FOLLOWS_OTHER_OPERAND: _pairs_vmm_with_another_gpu,
+    Quirk.POOL_CHUNK_REPORTED: lambda case: _either(case, _leaves_pool_chunk),
+    Quirk.VMM_COPY_ON_OTHER_GPU: _has_mapping_beside_another_gpu,
+    Quirk.VMM_FOLLOWS_OTHER_OPERAND: lambda case: len(_gpus_beside(case, lambda one: one.is_virtual)) > 1,
+    Quirk.IPC_LINEAR_COPY_CRASHES: lambda case: case.ndim == 1 and _has_ipc_of_another_gpu(case),
+    Quirk.IPC_ATTACHED_AGAIN: lambda case: case.ndim > 1 and _has_ipc_of_another_gpu(case),
     Quirk.HOST_COPY_CRASHES: lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
     Quirk.UPLOAD_ON_WRONG_GPU: _uploads_to_first_gpu_from_another,
     Quirk.WRONG_GPU_RUNS_COPY: lambda case: len(case.gpus) > 1 and not _captured(case),
@@ -202,6 +220,7 @@ COPY_RULES: dict[Record, Rule] = {
         and _is_pageable(case, case.src),
 }
 MEMSET_RULES: dict[Record, Rule] = {
+    Quirk.LEGACY_STREAM_CRASHES: COPY_RULES[Quirk.LEGACY_STREAM_CRASHES],
     Quirk.MEMSET_NODE_WRONG: lambda case: case.form.is_node and len(case.gpus) == 1,
     Quirk.PINNED_MEMSET_NODE_LOST: lambda case: _captured(case) and case.dst.memory is Memory.PINNED,
     Quirk.CAPTURED_MEMSET_SLICES_WRONG: lambda case: _captured(case) and case.extent[2] > 1,
@@ -215,7 +234,7 @@ MEMSET_RULES: dict[Record, Rule] = {
     Quirk.MANAGED_MEMSET_FILLS_ONE_ROW: _fills_rows_of("managed"),
     Quirk.MEMSET_OVERRUN_ACCEPTED: lambda case: case.flaw is Flaw.OVERRUN,
     Quirk.MEMSET_NARROW_PITCH_ACCEPTED: lambda case: case.flaw is Flaw.NARROW_PITCH,
-    Quirk.MEMSET_ON_WRONG_GPU: lambda case: len(case.gpus) > 1,
+    Quirk.MEMSET_ON_WRONG_GPU: lambda case: len(case.gpus) > 1 or case.dst.memory is Memory.VMM_OF_PEER,
     Quirk.MEMSET_CHUNK_BOUNDS: lambda case: _crosses_chunks(case, case.dst),
     Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
 }
@@ -226,5 +245,6 @@ NARROWER_RULES: dict[tuple[Record, Symptom], Rule] = {
 }
 QUERY_RULES: dict[Record, Callable[[frozenset[str]], bool]] = {  # by the traits of a sequence
     Quirk.OLD_TYPE_NUMBERS: lambda traits: "managed memory" in traits,
+    Quirk.IPC_GPU_FORGOTTEN: lambda traits: "ipc memory" in traits,
     Quirk.XNACK_CLAIMS_EVERYTHING: lambda traits: "pinned memory" not in traits,
 }

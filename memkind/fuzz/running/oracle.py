@@ -13,7 +13,7 @@ from memkind._driver import Block, Driver, DriverError, Memory, open_driver
 from memkind._driver.memory import Bytes
 from memkind._quirks import Symptom
 from memkind.fuzz import cases
-from memkind.fuzz.cases import Action, Case, Copy, Flaw, Mode, Operand, Scenario, Sequence
+from memkind.fuzz.cases import Action, Case, Copy, Flaw, Mode, Operand, Scenario, Sequence, Variant
 from memkind.fuzz.cases.batches import Batch, BatchCall
 from memkind.fuzz.running.mirror import MARK, Mirror, windows
 from memkind.fuzz.running.scenarios import SCENARIOS, Bench
@@ -96,6 +96,9 @@ def check(case: Case | Batch, copy: Callable[[Any], object], classify: Classifie
         return
     with contextlib.ExitStack() as blocks:
         pairs = []
+        if isinstance(case, Copy) and Variant.PEER_ACCESS in case.variants:
+            driver.set_peer_access(True)
+            blocks.callback(driver.set_peer_access, False)
         for pools in case.pools() if isinstance(case, Batch) else [case]:
             _require_runnable(driver, pools)
             dst = blocks.enter_context(_allocate(driver, pools.dst))
@@ -193,6 +196,8 @@ class _Pair:
     def judge(self, when_promised: Bytes, was_refused: bool) -> None:
         expected, actual = self.dst.expected(), self.dst.actual()
         wrong = actual != expected
+        if wrong.any():
+            self._src.block.read(0, 1)  # raises if the call has unmapped it, which damages the process
         if self._case.reuses_source:
             self.toggle_source()
             if wrong.any() and np.array_equal(actual[wrong], expected[wrong] ^ _SCRIBBLE):

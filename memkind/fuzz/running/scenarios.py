@@ -117,9 +117,9 @@ def upload_to_virtual_memory(bench: Bench) -> Problem:
 
 
 @contextlib.contextmanager
-def _hsa_memory(driver: Driver) -> Iterator[Block]:
-    block = Block(driver, Memory.DEVICE, _NBYTES, 0)
-    block.address = hsa.allocate(driver.lib, _NBYTES, 0)
+def _hsa_memory(driver: Driver, device: int = 0) -> Iterator[Block]:
+    block = Block(driver, Memory.DEVICE, _NBYTES, device)
+    block.address = hsa.allocate(driver.lib, _NBYTES, device)
     try:
         yield block
     finally:
@@ -143,8 +143,20 @@ def classify_hsa(bench: Bench) -> Problem:
     return None if name == "device" else (Symptom.MISCLASSIFICATION, f"HSA's device memory is called {name}")
 
 
+def tell_partitions_apart(bench: Bench) -> Problem:
+    """memkind goes by the PCI address to name the GPU of memory that HSA describes."""
+    driver = bench.driver
+    if bench.classify == driver.classify:
+        is_right = len(set(driver.bus_ids())) == driver.device_count
+    else:
+        with driver.allocate(Memory.DEVICE, _NBYTES) as first, _hsa_memory(driver, 1) as second:
+            is_right = [bench.classify(block.address)[1] for block in (first, second)] == [0, 1]
+    return None if is_right else (Symptom.MISCLASSIFICATION, "two partitions are taken for one GPU")
+
+
 SCENARIOS = {
     function.__name__: function
     for function in (number_device_memory, query_pageable, pending_error, legacy_stream, false_stream,
-                     copy_beside_capture, upload_to_virtual_memory, download_from_hsa, classify_hsa)
+                     copy_beside_capture, upload_to_virtual_memory, download_from_hsa, classify_hsa,
+                     tell_partitions_apart)
 }  # fmt: skip

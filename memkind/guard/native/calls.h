@@ -20,7 +20,7 @@ static const unsigned char ROLE_OF[128] = {
     ['h'] = 7, ['z'] = 8, ['k'] = 9, ['q'] = 10, ['p'] = 11, ['v'] = 12};
 
 typedef enum {
-    LINEAR, LINEAR_WITHOUT_KIND, PITCHED, TO_ARRAY, FROM_ARRAY, MEMSET,
+    LINEAR, LINEAR_WITHOUT_KIND, PITCHED, TO_ARRAY, FROM_ARRAY, LINEAR_TO_ARRAY, LINEAR_FROM_ARRAY, MEMSET,
     PARMS_3D, NODE_PARMS, DRIVER_2D, DRIVER_3D /* these take a structure */
 } Form;
 
@@ -58,9 +58,9 @@ enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4 };
     WITH_ASYNC(X, hipDrvMemcpy3D, DRIVER_3D, "p") \
     WITH_ASYNC_AND_SPT(X, hipMemcpy2DToArray, TO_ARRAY, "...sSwhk") \
     WITH_ASYNC_AND_SPT(X, hipMemcpy2DFromArray, FROM_ARRAY, "dD...whk") \
-    X(hipMemcpyToArray, TO_ARRAY, "...s.k", BLOCKING) \
-    X(hipMemcpyFromArray, FROM_ARRAY, "d....k", BLOCKING) \
-    X(hipMemcpyFromArray_spt, FROM_ARRAY, "d....k", BLOCKING | PER_THREAD) \
+    X(hipMemcpyToArray, LINEAR_TO_ARRAY, "...swk", BLOCKING) \
+    X(hipMemcpyFromArray, LINEAR_FROM_ARRAY, "d...wk", BLOCKING) \
+    X(hipMemcpyFromArray_spt, LINEAR_FROM_ARRAY, "d...wk", BLOCKING | PER_THREAD) \
     WITH_ASYNC_AND_SPT(X, hipMemset2D, MEMSET, "dDvwh") \
     MEMSETS_3D(X) \
     X(hipGraphAddMemcpyNode, PARMS_3D, "....p", NODE) \

@@ -26,8 +26,8 @@ typedef union {
     DRIVER_3D_OF(uint32_t) driver3d_before_6;
 } Structure;
 
-/* How a fault is avoided: by other arguments to the same call, by the header's own calls, or by an error. */
-enum { RELABEL = 1, SET_BOTH_POINTERS = 2, RESTATE = 4, REMAKE = 8, REFUSE = 16 };
+/* How a fault is avoided: by other arguments to the same call, or by the header's own calls. */
+enum { RELABEL = 1, SET_BOTH_POINTERS = 2, RESTATE = 4, REMAKE = 8 };
 
 typedef struct {
     memkind_copy_ copy;
@@ -122,6 +122,11 @@ int read_call(const memkind_runtime_ *hip, Form form, const Arguments *call, Str
         memkind_read_2d_(copy, 2, call->dst, form == TO_ARRAY ? call->width : call->dst_pitch, call->src,
                          form == FROM_ARRAY ? call->width : call->src_pitch, call->width, call->height);
         copy->dst.is_array = form == TO_ARRAY, copy->src.is_array = form == FROM_ARRAY;
+        return read_kind(reading, (int)call->kind);
+    case LINEAR_TO_ARRAY: /* HIP makes these as 2D copies */
+    case LINEAR_FROM_ARRAY:
+        memkind_read_2d_(copy, 2, call->dst, call->width, call->src, call->width, call->width, 1);
+        copy->dst.is_array = form == LINEAR_TO_ARRAY, copy->src.is_array = form == LINEAR_FROM_ARRAY;
         return read_kind(reading, (int)call->kind);
     case MEMSET:
         read_memset(call, copy);

@@ -12,7 +12,7 @@ typedef struct {
     size_t segment_count;
     ElfW(Sym) *symbols;
     const char *names;
-    const uint32_t *hashes;
+    const uint32_t *hashes, *old_hashes; /* a GNU table, a SysV one, or both */
     struct { const ElfW(Rela) *first; size_t bytes; } relocations[2]; /* of data, and of calls */
 } Library;
 
@@ -44,6 +44,7 @@ Library read_library(const struct dl_phdr_info *loaded) {
         case DT_SYMTAB: library.symbols = address; break;
         case DT_STRTAB: library.names = address; break;
         case DT_GNU_HASH: library.hashes = address; break;
+        case DT_HASH: library.old_hashes = address; break;
         case DT_RELA: library.relocations[0].first = address; break;
         case DT_RELASZ: library.relocations[0].bytes = value; break;
         case DT_JMPREL: library.relocations[1].first = address; break;
@@ -54,17 +55,23 @@ Library read_library(const struct dl_phdr_info *loaded) {
     return library;
 }
 
-/* What the library defines under a name, or null.
+static int defines(const Library *library, uint32_t index, const char *name) {
+    const ElfW(Sym) *symbol = &library->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && !strcmp(library->names + symbol->st_name, name);
+}
+
+/* What the library defines under a name, or null. A SysV hash table's second word counts the symbols.
  * A GNU hash table has four counts, a Bloom filter, the buckets, and a word for each definition. */
 ElfW(Sym) *find_definition(const Library *library, const char *name) {
     const uint32_t *table = library->hashes;
+    for (uint32_t index = 0; !table && library->old_hashes && index < library->old_hashes[1]; index++)
+        if (defines(library, index, name)) return &library->symbols[index];
     if (!table || !table[0]) return NULL;
     const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(table + 4) + table[2]);
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++) hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t index = buckets[hash % table[0]]; index; index++) {
-        ElfW(Sym) *symbol = &library->symbols[index];
-        if (symbol->st_shndx != SHN_UNDEF && !strcmp(library->names + symbol->st_name, name)) return symbol;
+        if (defines(library, index, name)) return &library->symbols[index];
         if (buckets[table[0] + index - table[1]] & 1) break; /* the last of its bucket */
     }
     return NULL;

@@ -38,18 +38,41 @@ static uintptr_t *match_name(const Library *library, const char *name, uintptr_t
     return strcmp(name, wanted) ? NULL : word;
 }
 
+/* What the linker has bound an import to, or 0. Until a lazy one's first call, it points into the importer,
+ * at code that some linkers make fit for that library's own calls only. */
+static uintptr_t bound_import(const Library *library, const char *name) {
+    const uintptr_t *word = visit_imports(library, match_name, name);
+    return word && !holds_address(library, *word) ? *word : 0;
+}
+
+typedef struct { uintptr_t address; const char *name; } Neighbour;
+
+/* Replaces an address by that of a name in the same library. */
+static int find_beside(struct dl_phdr_info *loaded, size_t size, void *of_neighbour) {
+    Neighbour *neighbour = of_neighbour;
+    Library library = read_library(loaded);
+    (void)size;
+    if (!holds_address(&library, neighbour->address)) return 0;
+    neighbour->address = address_of(&library, neighbour->name);
+    return 1;
+}
+
 /* In place of dlsym, which would wait for a thread that is loading a library, and would find the hooks. */
 static void *find_entry_point(void *of_runtime, const char *name) {
     const Runtime *runtime = of_runtime;
     int number = number_of(name);
     uintptr_t address = number < 0 ? address_of(&runtime->library, name) : runtime->originals[number];
-    const uintptr_t *imported = address ? NULL : visit_imports(&runtime->library, match_name, name);
-    return (void *)(imported ? *imported : address);
+    if (!address) address = bound_import(&runtime->library, name);
+    if (address) return (void *)address;
+    Neighbour in_hsa = {bound_import(&runtime->library, "hsa_iterate_agents"), name};
+    return dl_iterate_phdr(find_beside, &in_hsa) ? (void *)in_hsa.address : NULL;
 }
 
-/* Null if calls to it cannot be judged. */
+/* Null if calls to it cannot be judged. To count its GPUs HIP lists HSA's agents, which binds that import. */
 static const memkind_runtime_ *start(Runtime *runtime, memkind_runtime_ *own) {
     const char *missing = memkind_bind_(own, find_entry_point, runtime);
+    if (!missing && !memkind_quietly_(own, own->count_devices(&own->gpus)))
+        memkind_bind_(own, find_entry_point, runtime);
     if (missing && !__atomic_exchange_n(&runtime->has_warned, 1, __ATOMIC_RELAXED))
         warn_unguarded(runtime->library.path, "it lacks ", missing);
     return missing || memkind_start_(own) ? NULL : memkind_share_(&runtime->shared, own);

@@ -98,7 +98,10 @@ static unsigned long take_count(const Site *first) {
 
 static void describe(const Site *site, unsigned long count) {
     const char *calls = count == 1 ? "call" : "calls", *name = site->call->name;
-    if (site->fault == OVERRUN)
+    if (site->fault < 0)
+        say("refused %lu %s of %s from %s: %s, which unguarded can crash", count, calls, name, site->library,
+            FAULT_NAMES[-site->fault]);
+    else if (site->fault == OVERRUN)
         say("refused %lu %s of %s from %s: an overrun of the allocation", count, calls, name, site->library);
     else
         say("corrected %lu %s of %s from %s: %s, which unguarded %s", count, calls, name, site->library,
@@ -114,7 +117,7 @@ static void report(void) {
     int lines = 0;
     for (int silent = 1; silent >= 0; silent--) {
         for (Site *site = sites; site < sites + sites_in_use(); site++) {
-            if (!call_of(site) || SILENT[site->fault] != silent) continue;
+            if (!call_of(site) || (site->fault > 0 && SILENT[site->fault]) != silent) continue;
             if (!(count = take_count(site))) continue;
             if (++lines <= MOST_LINES) describe(site, count);
             else rest += count;

@@ -20,6 +20,10 @@ static void avoid(const memkind_runtime_ *hip, Reading *reading, int quirk, int 
     if (memkind_note_(hip, &reading->copy, quirk)) reading->remedies |= remedy;
 }
 
+static void refuse(const memkind_runtime_ *hip, Reading *reading, int quirk) {
+    reading->copy.is_refused |= memkind_note_(hip, &reading->copy, quirk);
+}
+
 /* One side of a 2D or 3D copy. `at` and `given` are null unless the call has them. */
 static void review_side(const memkind_runtime_ *hip, Reading *reading, const memkind_side_ *side, Label label,
                         const memkind_pos *at, const memkind_pitched_ptr *given) {
@@ -59,9 +63,14 @@ static int labels_host_as_device(const Reading *reading) {
 static void review_capture(const memkind_runtime_ *hip, Form form, Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
-    if (copy->is_malformed) { /* HIP cannot refuse a pitch that it never reads */
-        if (form == DRIVER_2D && !dst->is_array && dst->pitch < copy->width)
-            avoid(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_, REFUSE);
+    if (copy->is_malformed) { /* HIP cannot refuse what it never reads */
+        int is_narrow = !dst->is_array && dst->pitch < copy->width;
+        if (form == DRIVER_2D && is_narrow) refuse(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_);
+        if (form != DRIVER_3D || !copy->is_node) return;
+        if (is_narrow || (!src->is_array && src->pitch < copy->width))
+            refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NARROW_PITCH_);
+        if (!(dst->is_array || dst->pointer) || !(src->is_array || src->pointer))
+            refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NULL_);
         return;
     }
     if (form == DRIVER_3D && copy->is_node) return;
@@ -100,6 +109,7 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
     const memkind_side_ *dst = &block->dst;
     int status = 0;
     if (memkind_is_empty_(block) || block->is_malformed) return FORWARD;
+    if (dst->memory.is_unmapped) return FORWARD; /* HIP fills only memory that it knows */
     if ((block->overruns = !memkind_is_in_bounds_(hip, block, dst))) return memkind_refuse_(hip);
     if (!fills_one_row(hip, block)) return FORWARD;
     for (size_t slice = 0; slice < block->depth && !status; slice++)
@@ -114,14 +124,16 @@ static int review_copy(const memkind_runtime_ *hip, Form form, Reading *reading)
     /* A node or a copy with a texture array gets only what other arguments can give. */
     copy->is_one_call = copy->is_node || copy->dst.is_array || copy->src.is_array;
     if (copy->axes > 1) review_form(hip, form, reading);
-    if (reading->remedies & REFUSE) return memkind_refuse_(hip);
+    if (copy->is_refused) return memkind_refuse_(hip);
     if (reading->remedies & RELABEL)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
     int faults_of_form = copy->fault_count;
     memkind_judge_(hip, copy);
     int needs_header = copy->overruns || copy->fault_count > faults_of_form || reading->remedies & REMAKE;
-    return needs_header ? memkind_perform_(hip, copy) : FORWARD;
+    /* The header can pass on a malformed call only in one of its own forms. */
+    int is_left = copy->is_malformed && !copy->overruns && !copy->is_refused && !memkind_is_empty_(copy);
+    return needs_header && !is_left ? memkind_perform_(hip, copy) : FORWARD;
 }
 
 static int worst_fault(const memkind_copy_ *copy) {
@@ -133,7 +145,8 @@ static int worst_fault(const memkind_copy_ *copy) {
 }
 
 /* FORWARD if HIP is now to get the call, with `arguments` as they are left, which may point to `structure`.
- * Otherwise the call has been made or refused, and this is its status. Sets `fault` to the worst avoided. */
+ * Otherwise the call has been made or refused, and this is its status. Sets `fault` to the worst avoided,
+ * and negates that if the call was refused. */
 int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *arguments,
            Structure *structure, int *fault) {
     Reading reading;
@@ -151,6 +164,6 @@ int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *
     status = call->form == MEMSET ? review_memset(hip, fill, copy, (int)arguments->value)
                                   : review_copy(hip, call->form, &reading);
     if (status == FORWARD && copy->fault_count) amend_call(hip, &reading, arguments, structure);
-    *fault = worst_fault(copy);
+    *fault = copy->is_refused ? -worst_fault(copy) : worst_fault(copy);
     return status;
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memkind._driver import Kind, Memory
 from memkind._driver.memory import UNCACHED_FLAGS, registered_parts
 from memkind._quirks import Symptom
-from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Step
+from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Step, Variant
 from memkind.fuzz.cases.calls import CONTEXT, GRAPH, STREAM, invocation, kind_constant
 from memkind.fuzz.running.mirror import windows
 from memkind.fuzz.running.oracle import EARLIER_VALUE
@@ -65,6 +65,8 @@ def statements(case: Case, symptom: Symptom, explicit: bool, before_6: bool) -> 
     if isinstance(case, Sequence):
         program.sequence(case)
         return program.statements
+    if Variant.PEER_ACCESS in case.variants:
+        program.enable_peer_access(case)
     if not case.dst.null:
         program.allocate("dst", case.dst)
     if not case.form.is_memset and not case.src.null:
@@ -101,6 +103,11 @@ class _Program:
     def _new_stream(self, name: str) -> Variable:
         self._hip("hipStreamCreateWithFlags", Result(name), _NON_BLOCKING)
         return Variable(name)
+
+    def enable_peer_access(self, case: Copy) -> None:
+        for device, peer in itertools.permutations(sorted(case.gpus), 2):
+            self._use(device)
+            self._hip("hipDeviceEnablePeerAccess", Int(peer), Int(0))
 
     def allocate(self, name: str, side: Operand) -> None:
         self._use(side.device)

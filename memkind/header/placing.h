@@ -1,0 +1,131 @@
+/* ---- Which GPU runs a copy. HIP's choice may be one that cannot reach the memory ---- */
+
+/* Before 7.2, HIP files virtual memory under every GPU, as it does host memory. */
+static inline int memkind_is_everywhere_(const memkind_memory_ *memory) {
+    return memory->type != MEMKIND_DEVICE || memory->is_virtual;
+}
+
+/* The GPU on which HIP runs a copy of virtual memory that it is given on a stream of `gpu`. */
+static inline int memkind_runner_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                  int is_linear) {
+    const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
+    int follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int owner = (dst->type == MEMKIND_DEVICE ? dst : src)->device;
+    if (!is_linear && hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_]) return gpu;
+    if (dst->type == MEMKIND_PAGEABLE || src->type == MEMKIND_PAGEABLE)
+        return follows && is_linear ? owner : gpu;
+    if (dst->device == src->device) return owner;
+    if (!follows) return is_linear || dst->type == src->type ? gpu : owner;
+    if (gpu != src->device && memkind_is_everywhere_(dst)) return src->device;
+    return gpu != dst->device && memkind_is_everywhere_(src) ? dst->device : gpu;
+}
+
+static inline int memkind_is_ipc_(const memkind_runtime_ *hip, const memkind_side_ *side) {
+    int type = memkind_hsa_info_of_(hip, side->pointer, NULL, NULL).type;
+    return type == MEMKIND_HSA_IPC_ || type == MEMKIND_HSA_GRAPHICS_; /* the latter if it came as a dma-buf */
+}
+
+/* `hopes` counts on HIP to map a peer's virtual memory. It does from 7.2, unless peer access is enabled. */
+static inline int memkind_reaches_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                   const memkind_side_ *side, int is_linear, int hopes) {
+    int owner = side->memory.device, need = side == &copy->dst ? MEMKIND_WRITE_ : MEMKIND_READ_;
+    if (side->memory.type != MEMKIND_DEVICE) return 1;
+    if (side->memory.is_virtual) {
+        int access = memkind_access_(hip, gpu, side->pointer);
+        if (access > 0 || !hopes || gpu == owner) return access > 0 && (access & need);
+        if (is_linear) return copy->dst.memory.type == copy->src.memory.type;
+    }
+    return gpu == owner || is_linear || (memkind_are_peers_(hip, gpu, owner) && !memkind_is_ipc_(hip, side));
+}
+
+static inline int memkind_can_run_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                   int is_linear, int hopes) {
+    return memkind_reaches_(hip, copy, gpu, &copy->dst, is_linear, hopes) &&
+           memkind_reaches_(hip, copy, gpu, &copy->src, is_linear, hopes);
+}
+
+/* Whether `memkind_runner_` was seen to be right. If not, a copy is never refused, and only moves from a GPU
+ * that cannot run it to one that can. */
+static inline int memkind_knows_runner_(const memkind_runtime_ *hip) {
+    return hip->version < 700 || hip->version == 702;
+}
+
+/* Settles on a GPU's stream and a form of call, if HIP would then run the copy where it can work. */
+static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy, int gpu, int is_linear,
+                                   int hopes) {
+    if (gpu < 0 || !memkind_can_run_(hip, copy, memkind_runner_(hip, copy, gpu, is_linear), is_linear, hopes))
+        return 0;
+    if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
+    copy->gpu = gpu;
+    if (is_linear != (copy->axes == 1)) copy->by_rows = 1, copy->linear_rows = is_linear;
+    return 1;
+}
+
+/* The operands' GPUs come first, since a first use of any other takes time and memory there. */
+static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *copy, int is_linear,
+                                    int hopes) {
+    int gpu = 0;
+    if (memkind_try_gpu_(hip, copy, copy->gpu, is_linear, hopes) ||
+        memkind_try_gpu_(hip, copy, copy->src.memory.device, is_linear, hopes) ||
+        memkind_try_gpu_(hip, copy, copy->dst.memory.device, is_linear, hopes))
+        return 1;
+    while (gpu < hip->gpus && !memkind_try_gpu_(hip, copy, gpu, is_linear, hopes)) gpu++;
+    return gpu < hip->gpus;
+}
+
+/* A copy of virtual memory needs a GPU that has a mapping. With none, it is refused. */
+static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    int is_linear = copy->axes == 1, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
+    if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
+    if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
+    if (memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU, and after a mapping */
+    if (!memkind_try_gpus_(hip, copy, is_linear, 0) &&
+        (follows || !memkind_try_gpus_(hip, copy, is_linear, 1)) &&
+        !memkind_try_gpus_(hip, copy, !is_linear, 0) &&
+        (follows || !memkind_try_gpus_(hip, copy, !is_linear, 1)))
+        copy->is_refused = memkind_knows_runner_(hip);
+    if (copy->gpu == copy->stream_gpu && !copy->by_rows && !copy->is_refused) return;
+    memkind_note_(hip, copy, MEMKIND_VMM_COPY_ON_OTHER_GPU_);
+    if (copy->by_rows) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* one chunk at a time */
+}
+
+/* The fault, if HIP would run a copy on `gpu`, which cannot reach the ordinary device memory of `side`. */
+static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
+                                     const memkind_side_ *side, const memkind_side_ *other) {
+    int owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
+    int is_between_gpus = other->memory.type == MEMKIND_DEVICE && other->memory.device != owner;
+    int is_pageable = other->memory.type == MEMKIND_PAGEABLE;
+    if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return MEMKIND_NO_QUIRK_;
+    if (copy->axes == 1) {
+        int is_upload = side == &copy->dst && other->memory.type != MEMKIND_DEVICE && !is_pageable;
+        if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
+            return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
+        if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && is_upload && owner == 0 &&
+            memkind_grantee_(hip, gpu, side->pointer) != gpu)
+            return MEMKIND_UPLOAD_ON_WRONG_GPU_;
+    } else if (stays || is_pageable || is_between_gpus) {
+        if (hip->has[MEMKIND_IPC_ATTACHED_AGAIN_] && memkind_is_ipc_(hip, side))
+            return MEMKIND_IPC_ATTACHED_AGAIN_;
+        if ((stays || is_pageable) && !memkind_are_peers_(hip, gpu, owner))
+            return stays ? MEMKIND_WRONG_GPU_RUNS_COPY_ : MEMKIND_PAGEABLE_COPY_ON_WRONG_GPU_;
+    }
+    return MEMKIND_NO_QUIRK_;
+}
+
+/* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
+static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    const memkind_side_ *side = &copy->src, *other = &copy->dst;
+    int fault;
+    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && (side->memory.is_virtual || other->memory.is_virtual)) {
+        memkind_place_virtual_(hip, copy);
+        return;
+    }
+    if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
+        side = &copy->dst, other = &copy->src;
+        fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
+    }
+    if (!fault || memkind_is_captured_(hip, copy) || !memkind_note_(hip, copy, fault)) return;
+    copy->gpu = side->memory.device;
+    if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
+}
