@@ -54,7 +54,7 @@ class Quirk:
         "all", [MISCLASSIFIED], "A __device__ variable or an imported buffer is reported as GPU 0's, and "
         "without peer access the query fails", "Asks HSA", "measured", unwitnessed=IMPORTED)
     PARTITIONS_LOOK_ALIKE = Record(
-        "to 6.1", [MISCLASSIFIED], "The partitions of one card, as on an MI300, all have the same PCI address",
+        "to 6.1", [MISCLASSIFIED], "The partitions of one card, as on an MI300, have the same PCI address",
         "Tells them apart by their order", "measured", "ROCm/clr@a1e0970d6", avoided_by=[ENGINE, HEADER],
         witnesses=[W(scenario="tell_partitions_apart", needs="partitions")])
     IPC_GPU_FORGOTTEN = Record(
@@ -68,9 +68,11 @@ class Quirk:
         "Finds the allocation, and splits the copy", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("pool", "pinned", strides=(POOL_CHUNK, 1), offset=POOL_CHUNK)])
     UNMAPPED_TAKEN_FOR_PAGEABLE = Record(
-        "from 6.2", [CRASH], "A copy takes virtual memory that is not mapped for pageable memory",
+        "from 6.2", [ACCEPTED, CRASH], "A copy takes virtual memory that is not mapped for pageable memory",
         "Asks HSA, and refuses it", "measured", avoided_by=EVERY_WAY,
-        witnesses=[W("vmm", "pinned", unmapped=True)])
+        limits=[Limit([HEADER, GUARD], "capture")],  # it may be mapped before the graph is launched
+        witnesses=[W("vmm", "pinned", unmapped=True),
+                   W("vmm", "pinned", mode="capture", unmapped=True)])
     CALLS_ERASE_ERRORS = Record(
         "to 6.4", [SIDE_EFFECT], "Every call, even one that succeeds, replaces the pending error",
         "Leaves no error of its own; a pending one cannot be kept", "measured",
@@ -132,7 +134,7 @@ class Quirk:
         witnesses=[W("device", "pageable", mode="stream", variants="source_reused"),
                    W("device", "pageable", mode="stream", form="driver-style", variants="source_reused")])
     LEGACY_STREAM_CRASHES = Record(
-        "to 6.2", [CRASH], "Stream handle 1 (hipStreamLegacy) crashes", "Passes 0", "measured",
+        "to 6.2", [CRASH, REFUSAL], "Stream handle 1 (hipStreamLegacy) crashes or fails", "Passes 0", "measured",
         avoided_by=EVERY_WAY,
         witnesses=[W(scenario="legacy_stream")])
     STREAMS_UNCHECKED = Record(

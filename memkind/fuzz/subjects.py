@@ -148,9 +148,9 @@ def _memkind_operand(address: int, block: Block) -> tuple[Any, int]:
 
 
 def _must_be_capturable(case: Copy) -> bool:
-    unpinned = (Memory.PAGEABLE, Memory.PARTLY_REGISTERED)
+    staged = (Memory.PAGEABLE, Memory.PARTLY_REGISTERED, Memory.VMM_OF_PEER)
     one_gpu = case.device == case.dst.device == case.src.device
-    return case.plain and one_gpu and not any(side.memory in unpinned for side in case.operands)
+    return case.plain and one_gpu and not any(side.memory in staged for side in case.operands)
 
 
 def _classifier(classify: Callable[[int], memkind.PointerInfo]) -> Classifier:

@@ -45,7 +45,7 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     } else if (is_locked && (is_linear ? known == 2 || copy->width > MEMKIND_MOST_STAGED_ : is_odd)) {
         if (!memkind_note_(hip, copy, MEMKIND_HOST_COPY_CRASHES_)) return;
         copy->by_rows = 1, copy->linear_rows = 0;
-        if (is_linear) copy->kind = MEMKIND_TO_DEVICE_; /* with this label, a 2D call waits as the 1D one */
+        if (is_linear && known == 2) copy->kind = MEMKIND_TO_DEVICE_; /* so it waits as the 1D call would */
     }
 }
 
@@ -86,6 +86,8 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
         return;
     }
+    if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) /* other releases may wrap round */
+        copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
     copy->is_one_call |= copy->is_malformed;
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;

@@ -57,7 +57,7 @@ static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *c
         return 0;
     if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
     copy->gpu = gpu;
-    if (is_linear != (copy->axes == 1)) copy->by_rows = 1, copy->linear_rows = is_linear;
+    if (is_linear != copy->linear_rows) copy->by_rows = 1, copy->linear_rows = is_linear;
     return 1;
 }
 
@@ -73,9 +73,14 @@ static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *
     return gpu < hip->gpus;
 }
 
+static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    return hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] &&
+           (copy->dst.memory.is_virtual || copy->src.memory.is_virtual);
+}
+
 /* A copy of virtual memory needs a GPU that has a mapping. With none, it is refused. */
 static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int is_linear = copy->axes == 1, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int is_linear = copy->linear_rows, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
@@ -117,7 +122,7 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
     int fault;
-    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && (side->memory.is_virtual || other->memory.is_virtual)) {
+    if (memkind_needs_mapping_(hip, copy)) {
         memkind_place_virtual_(hip, copy);
         return;
     }

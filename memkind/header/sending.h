@@ -42,6 +42,20 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
 }
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
+static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memkind_copy_ *copy);
+
+/* The rest of a copy may start in other chunks or registrations, for which HIP chooses another GPU. */
+static inline int memkind_send_rest_(const memkind_runtime_ *hip, memkind_copy_ rest) {
+    memkind_copy_ there = rest;
+    if (hip->gpus < 2 || !memkind_needs_mapping_(hip, &rest)) return memkind_send_(hip, rest);
+    rest.stream_gpu = there.stream_gpu = rest.gpu;
+    memkind_locate_(hip, there.dst.pointer = rest.dst.address, &there.dst.memory);
+    memkind_locate_(hip, there.src.pointer = rest.src.address, &there.src.memory);
+    memkind_place_virtual_(hip, &there);
+    if (there.is_refused) return memkind_refuse_(hip);
+    rest.gpu = there.gpu, rest.by_rows = there.by_rows, rest.linear_rows = there.linear_rows;
+    return rest.gpu == rest.stream_gpu ? memkind_send_(hip, rest) : memkind_send_on_owner_(hip, &rest);
+}
 
 /* Sends the first `count` steps of one of the piece's axes, and then the rest. */
 static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy_ *piece, size_t *length,
@@ -51,7 +65,7 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
     *length = count;
     if ((status = memkind_send_(hip, *piece)) != 0) return status;
     piece->dst.address += count * dst_step, piece->src.address += count * src_step, *length = rest;
-    return memkind_send_(hip, *piece);
+    return memkind_send_rest_(hip, *piece);
 }
 
 /* One row is cut at the first seam, or halved if no pitch can be as long. */

@@ -728,7 +728,7 @@ static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *c
         return 0;
     if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
     copy->gpu = gpu;
-    if (is_linear != (copy->axes == 1)) copy->by_rows = 1, copy->linear_rows = is_linear;
+    if (is_linear != copy->linear_rows) copy->by_rows = 1, copy->linear_rows = is_linear;
     return 1;
 }
 
@@ -744,9 +744,14 @@ static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *
     return gpu < hip->gpus;
 }
 
+static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    return hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] &&
+           (copy->dst.memory.is_virtual || copy->src.memory.is_virtual);
+}
+
 /* A copy of virtual memory needs a GPU that has a mapping. With none, it is refused. */
 static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int is_linear = copy->axes == 1, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int is_linear = copy->linear_rows, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
@@ -788,7 +793,7 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
     int fault;
-    if (hip->has[MEMKIND_VMM_COPY_ON_OTHER_GPU_] && (side->memory.is_virtual || other->memory.is_virtual)) {
+    if (memkind_needs_mapping_(hip, copy)) {
         memkind_place_virtual_(hip, copy);
         return;
     }
@@ -848,7 +853,7 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     } else if (is_locked && (is_linear ? known == 2 || copy->width > MEMKIND_MOST_STAGED_ : is_odd)) {
         if (!memkind_note_(hip, copy, MEMKIND_HOST_COPY_CRASHES_)) return;
         copy->by_rows = 1, copy->linear_rows = 0;
-        if (is_linear) copy->kind = MEMKIND_TO_DEVICE_; /* with this label, a 2D call waits as the 1D one */
+        if (is_linear && known == 2) copy->kind = MEMKIND_TO_DEVICE_; /* so it waits as the 1D call would */
     }
 }
 
@@ -889,6 +894,8 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
         return;
     }
+    if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) /* other releases may wrap round */
+        copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
     copy->is_one_call |= copy->is_malformed;
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
@@ -941,6 +948,20 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
 }
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
+static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memkind_copy_ *copy);
+
+/* The rest of a copy may start in other chunks or registrations, for which HIP chooses another GPU. */
+static inline int memkind_send_rest_(const memkind_runtime_ *hip, memkind_copy_ rest) {
+    memkind_copy_ there = rest;
+    if (hip->gpus < 2 || !memkind_needs_mapping_(hip, &rest)) return memkind_send_(hip, rest);
+    rest.stream_gpu = there.stream_gpu = rest.gpu;
+    memkind_locate_(hip, there.dst.pointer = rest.dst.address, &there.dst.memory);
+    memkind_locate_(hip, there.src.pointer = rest.src.address, &there.src.memory);
+    memkind_place_virtual_(hip, &there);
+    if (there.is_refused) return memkind_refuse_(hip);
+    rest.gpu = there.gpu, rest.by_rows = there.by_rows, rest.linear_rows = there.linear_rows;
+    return rest.gpu == rest.stream_gpu ? memkind_send_(hip, rest) : memkind_send_on_owner_(hip, &rest);
+}
 
 /* Sends the first `count` steps of one of the piece's axes, and then the rest. */
 static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy_ *piece, size_t *length,
@@ -950,7 +971,7 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
     *length = count;
     if ((status = memkind_send_(hip, *piece)) != 0) return status;
     piece->dst.address += count * dst_step, piece->src.address += count * src_step, *length = rest;
-    return memkind_send_(hip, *piece);
+    return memkind_send_rest_(hip, *piece);
 }
 
 /* One row is cut at the first seam, or halved if no pitch can be as long. */

@@ -74,7 +74,9 @@ cdef int _on_the_host(Transfer* transfer, const Conditions* conditions) except -
 cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except -1:
     dst, src = transfer.dst, transfer.src
     cdef bint one_gpu = dst.device == src.device
-    cdef bint gathers = transfer.overlapping or dst.from_hsa and src.from_hsa  # in the source's scratch
+    cdef bint is_misrouted = dst.is_virtual and src.is_virtual and (dst.is_lent or src.is_lent)
+    cdef bint gathers = transfer.overlapping or (  # in the source's scratch
+        not transfer.may_use_kernels if is_misrouted else dst.from_hsa and src.from_hsa)
     cdef bint scatters = False  # from the destination's
     cdef const char* reason = OVERLAP if transfer.overlapping else HSA_MEMORY if gathers else MANY_CALLS
     if dst.runtime != src.runtime:
@@ -92,7 +94,10 @@ cdef int _between_gpus(Transfer* transfer, const Conditions* conditions) except 
     if not (gathers or scatters):
         reason = b"both sides are on one GPU" if one_gpu else b"the two GPUs are peers"
         step = _gpu_copy(dst, src, dst if dst.device == conditions.stream_device else src)
-        _prefer_kernel(transfer, &step)
+        if is_misrouted:
+            step.action = KERNEL
+        else:
+            _prefer_kernel(transfer, &step)
         return _go_directly(transfer, step, reason)
     _go_in_chunks(transfer, "relayed", reason, DST)
     if gathers:

@@ -62,7 +62,7 @@ Machine::Machine() : architectures(split_at_commas(std::getenv("MEMKIND_EMULATED
   hold = contains(switches, "hold");
   trace = contains(switches, "trace");
   interpret = contains(switches, "interpret");
-  svm = contains(switches, "svm");
+  svm = contains(switches, "svm") && !is_older_than({5, 5});  // libhsakmt did not use it for that before
   partitions = contains(switches, "partitions");
   has_uncached_pools = !is_older_than({6, 4});
   describes_mappings = !is_older_than({7, 2});

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from memkind._driver import Memory
 from memkind.fuzz import strategies
-from memkind.fuzz.cases import STREAM_HANDLES, Case, Copy, Form, Mode, in_form, reach
+from memkind.fuzz.cases import STREAM_HANDLES, Case, Copy, Form, Mode, Variant, in_form, reach
 from memkind.fuzz.cases.calls import function_for
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.cases.shrink import with_side

@@ -20,7 +20,8 @@ def suspects(case: Case, subject: str, symptom: Symptom, version: tuple[int, ...
         found = [
             record
             for record, rule in (MEMSET_RULES if is_memset(case) else COPY_RULES).items()
-            if symptom in record.effects and any(map(NARROWER_RULES.get((record, symptom), rule), copies))
+            if (symptom in record.effects or symptom is Symptom.FALSE_REFUSAL)
+            and any(map(NARROWER_RULES.get((record, symptom), rule), copies))
         ]
     return [record for record in found if may_show(record, case, subject, symptom, version)]
 
@@ -28,10 +29,12 @@ def suspects(case: Case, subject: str, symptom: Symptom, version: tuple[int, ...
 def may_show(record: Record, case: Case, subject: str, symptom: Symptom, version: tuple[int, ...]) -> bool:
     """A way of using memkind is excused only for what the record says that it leaves. The engine never is."""
     way = way_of(subject, case)
-    if symptom not in record.effects or (subject == "explicit" and record in _ONLY_WITH_DEFAULT_KIND):
+    if subject == "explicit" and record in _ONLY_WITH_DEFAULT_KIND:
         return False
     if way is None or way is Way.ENGINE:
-        return way is None
+        return way is None and symptom in record.effects
     measured = record if record.witnesses else RECORDS.get(record.part_of, record)
     cover = measured.cover_of_case(way, version, traits(case))
-    return symptom is Symptom.FALSE_REFUSAL if cover is Cover.REFUSED else cover is not Cover.AVOIDED
+    if cover is Cover.REFUSED:
+        return symptom is Symptom.FALSE_REFUSAL
+    return cover is not Cover.AVOIDED and symptom in record.effects

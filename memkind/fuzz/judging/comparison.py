@@ -23,6 +23,8 @@ def _harm(outcome: Outcome) -> int | None:
         return _REFUSED if outcome.untested == DECLINED_PITCH else None
     if outcome.symptom is Symptom.FALSE_REFUSAL and not outcome.picture:
         return _REFUSED
+    if outcome.symptom is Symptom.EARLY_RETURN:  # HIP's own way with many calls, had it not refused
+        return _REFUSED
     return _HARMFUL if outcome.symptom else _RIGHT
 
 
@@ -51,4 +53,5 @@ def is_worse_than_raw(crew: Crew, subject: str, case: Case, outcome: Outcome) ->
 def _refuses_overrun(case: Case, outcome: Outcome) -> bool:
     """To run past a registration is an overrun, although HIP 7 copies on to the end of its last page."""
     sides = case.operands if isinstance(case, Copy) else ()
-    return _harm(outcome) == _REFUSED and any(side.memory is Memory.PARTLY_REGISTERED for side in sides)
+    is_refused = outcome.symptom is Symptom.FALSE_REFUSAL and not outcome.picture
+    return is_refused and any(side.memory is Memory.PARTLY_REGISTERED for side in sides)

@@ -73,6 +73,10 @@ def _has_mapping_beside_another_gpu(case: Copy) -> bool:
     return bool(gpus - {case.device})
 
 
+def _involves_another_gpu(case: Copy) -> bool:
+    return len(case.gpus) > 1 or any(side.memory is Memory.VMM_OF_PEER for side in case.operands)
+
+
 def _has_ipc_of_another_gpu(case: Copy) -> bool:
     return any(side.memory is Memory.IPC and side.device != case.device for side in case.operands)
 
@@ -171,7 +175,7 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.EMPTY_COPY_REFUSED: lambda case: case.empty and case.ndim == 2,
     Quirk.DEFAULT_KIND_OFFSET: lambda case: case.ndim > 1 and _either(case, _at_host_offset),
     Quirk.DEFAULT_KIND_OFFSET_TRIPLED: _overruns_at_offset_times(3),
-    Quirk.PITCH_TRUNCATED: lambda case: longest_stride(case) >= 2**32,
+    Quirk.PITCH_TRUNCATED: lambda case: longest_stride(case) >= 2**32 or case.flaw is Flaw.NEGATIVE_PITCH,
     Quirk.POSITION_MISCHECKED: lambda case: _either(case, Copy.position),
     Quirk.VOLUME_MISCHECKED:
         lambda case: case.ndim == 3 and (Variant.XSIZE in case.variants or case.form is Form.BATCH),
@@ -183,7 +187,7 @@ COPY_RULES: dict[Record, Rule] = {
         lambda case: case.ndim > 1 and _either(case, Copy.has_earlier_work) and _either(case, _is_pageable),
     Quirk.PARTLY_REGISTERED_REFUSED: lambda case: _either(case, _leaves_registration),
     Quirk.VMM_CHUNK_BOUNDS: lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
-    Quirk.CAPTURED_ON_OTHER_GPU: lambda case: _captured(case) and len(case.gpus) > 1,
+    Quirk.CAPTURED_ON_OTHER_GPU: lambda case: _captured(case) and _involves_another_gpu(case),
     Quirk.POOL_CHUNK_REPORTED: lambda case: _either(case, _leaves_pool_chunk),
     Quirk.VMM_COPY_ON_OTHER_GPU: _has_mapping_beside_another_gpu,
     Quirk.VMM_FOLLOWS_OTHER_OPERAND: lambda case: len(_gpus_beside(case, lambda one: one.is_virtual)) > 1,
@@ -234,7 +238,7 @@ MEMSET_RULES: dict[Record, Rule] = {
     Quirk.MANAGED_MEMSET_FILLS_ONE_ROW: _fills_rows_of("managed"),
     Quirk.MEMSET_OVERRUN_ACCEPTED: lambda case: case.flaw is Flaw.OVERRUN,
     Quirk.MEMSET_NARROW_PITCH_ACCEPTED: lambda case: case.flaw is Flaw.NARROW_PITCH,
-    Quirk.MEMSET_ON_WRONG_GPU: lambda case: len(case.gpus) > 1 or case.dst.memory is Memory.VMM_OF_PEER,
+    Quirk.MEMSET_ON_WRONG_GPU: _involves_another_gpu,
     Quirk.MEMSET_CHUNK_BOUNDS: lambda case: _crosses_chunks(case, case.dst),
     Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
 }
