@@ -10,11 +10,17 @@ EXPLAINED = {
     ("test_compat_cupy.py", "could not import 'cupy'"): lambda *_: True,  # tests/compat brings it
     ("test_compat_cupy.py", "CuPy has no texture arrays on ROCm"): lambda *_: True,
     ("conftest.py", "no vmm"): lambda version, _: version < (6, 2),
+    ("test_virtual.py", "no vmm"): lambda version, _: version < (6, 2),
+    ("conftest.py", "no vmm_of_peer"): lambda _, machine: not machine.get("peer_access", True),
+    ("conftest.py", "no uncached"): lambda version, _: version < (7,),
+    ("test_staging.py", "with SVM"): lambda _, machine: machine.get("svm"),
+    ("test_interruptions.py", "with SVM"): lambda _, machine: machine.get("svm"),
     ("test_classify.py", "every call erases the pending error"): lambda version, _: version < (7,),
     ("test_streams.py", "hipStreamDestroy hangs"): lambda version, _: version < (5, 3),
     ("test_pending.py", "hipStreamDestroy hangs"): lambda version, _: version < (5, 3),
     ("contract.py", "copies do not fail on a broken capture"): lambda version, _: version < (6, 4),
     ("contract.py", "here the null stream does not break a capture"): lambda version, _: version < (5, 7),
+    ("other_calls.py", "HIP_MEMCPY3D has 32-bit"): lambda version, _: version < (6,),
     ("test_kernels.py", "kernels are off"): lambda _, machine: "MEMKIND_KERNELS" in machine.get("env", {}),
     ("test_gpus.py", "needs peer access"): lambda _, machine: not machine.get("peer_access", True),
 }

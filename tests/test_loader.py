@@ -126,3 +126,26 @@ def test_the_fuzzer_passes_over_a_runtime_with_no_gpu_unless_it_is_named(library
     """
     assert output(code) == [str(second)]
     assert output(code, MEMKIND_HIP_LIBRARY=library) == ["refused"]
+
+
+def test_threads_whose_first_calls_coincide_all_find_the_runtime():
+    """Each child starts with no runtime known. A thread must ask again if another's scan found one."""
+    program = """if True:
+        import ctypes, os, sys, threading
+        import memkind, numpy
+        from concurrent.futures import ThreadPoolExecutor
+
+        def trial():
+            hip, host = ctypes.CDLL(os.environ["MEMKIND_HIP_LIBRARY"]), numpy.zeros(4096, "u1")
+            assert hip.hipHostRegister(ctypes.c_void_p(host.ctypes.data), ctypes.c_size_t(4096), 0) == 0
+            barrier = threading.Barrier(8)
+            first_call = lambda _: (barrier.wait(), memkind.classify(host).type.name)[1]
+            return set(ThreadPoolExecutor(8).map(first_call, range(8)))
+
+        for _ in range(40):
+            if not os.fork():
+                os._exit(trial() != {"PINNED"})
+            print(os.wait()[1])
+    """
+    result = emulated.run(emulated.quickest(), ["-c", program])
+    assert result.stdout.split() == ["0"] * 40, result.stderr

@@ -10,9 +10,10 @@ from memkind.emulator import RELEASES
 OTHER_MACHINES = {
     "no peer access or HMM": (
         {"peer_access": False, "hmm": False},
-        "gpus hsa_memory imported classify streams capture kernels pending",
+        "gpus hsa_memory imported classify streams capture kernels pending virtual",
     ),
     "XNACK and large BAR": ({"xnack": True, "large_bar": True}, "classify bounds hsa_memory registration"),
+    "SVM and partitions": ({"svm": True, "partitions": True}, "*"),
 }
 
 
@@ -43,7 +44,27 @@ def test_kernels_on_other_architectures(release, architecture):
 @pytest.mark.parametrize("release", RELEASES)
 def test_other_machines(release, machine):
     options, names = OTHER_MACHINES[machine]
-    run_pytest(release, [emulated.TESTS / "runtime" / f"test_{name}.py" for name in names.split()], **options)
+    paths = [path for name in names.split() for path in (emulated.TESTS / "runtime").glob(f"test_{name}.py")]
+    assert len(paths) >= len(names.split())
+    run_pytest(release, sorted(paths), **options)
+
+
+@pytest.mark.parametrize("variable", ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"])
+@pytest.mark.parametrize("release", ["6.1.0", "6.3.3"])
+def test_partitions_are_numbered_as_hip_numbers_them(release, variable):
+    program = f"""if True:
+        import contextlib, memkind
+        from memkind._driver import Memory, hsa, open_driver
+        driver = open_driver()
+        print(*(memkind.classify(driver.allocate(Memory.DEVICE, 8, gpu).address).device for gpu in (0, 1)))
+        for rank in range({2 if variable.startswith("ROCR") else 4}):
+            with contextlib.suppress(memkind.InvalidCopyError):
+                print(rank, memkind.classify(hsa.allocate(driver.lib, 8, rank)).device)
+    """
+    machine = {"gpus": ("gfx942",) * 4, "partitions": True}
+    result = emulated.run(release, ["-c", program], env={variable: "3,1"}, **machine)
+    through_hsa = ["0 0", "1 1"] if variable.startswith("ROCR") else ["1 1", "3 0"]
+    assert result.stdout.splitlines() == ["0 1", *through_hsa], result.stderr
 
 
 @pytest.mark.parametrize(("value", "route"), [(0, "relayed"), (1, "linear")])

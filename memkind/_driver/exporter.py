@@ -10,7 +10,6 @@ import functools
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
 
 from .calls import Calls, DriverError
 
@@ -40,13 +39,10 @@ def _ask(driver: Calls, *request: object) -> list[int]:
     return reply
 
 
-@contextlib.contextmanager
-def exported(driver: Calls, nbytes: int, device: int) -> Iterator[Handle]:
+def export(driver: Calls, nbytes: int, device: int, cleanup: contextlib.ExitStack) -> Handle:
     address, *words = _ask(driver, "allocate", nbytes, device)
-    try:
-        yield Handle(tuple(words))
-    finally:
-        _ask(driver, "free", address, device)
+    cleanup.callback(_ask, driver, "free", address, device)
+    return Handle(tuple(words))
 
 
 def serve() -> None:

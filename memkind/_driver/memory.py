@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .calls import PORTABLE_AND_MAPPED, Calls, DriverError, Kind
-from .exporter import exported
+from .exporter import export
 
 Bytes = NDArray[np.uint8]
 
@@ -242,7 +242,7 @@ def _ipc(block: Block, cleanup: contextlib.ExitStack) -> _Allocation:
     driver = block.driver
     lazy_peer_access = int(driver.version >= (6,))  # the only flag that is allowed
     with contextlib.ExitStack() as opened:
-        handle = opened.enter_context(exported(driver, block.nbytes, driver.peer_of(block.device)))
+        handle = export(driver, block.nbytes, driver.peer_of(block.device), opened)
         address = driver.create("ipc_open", handle, lazy_peer_access)
         opened.callback(_close_handle, driver, address, block.device)
         cleanup.callback(driver.postpone, opened.pop_all().close, _WAITING_HANDLES)

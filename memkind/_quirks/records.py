@@ -134,8 +134,8 @@ class Quirk:
         witnesses=[W("device", "pageable", mode="stream", variants="source_reused"),
                    W("device", "pageable", mode="stream", form="driver-style", variants="source_reused")])
     LEGACY_STREAM_CRASHES = Record(
-        "to 6.2", [CRASH, REFUSAL], "Stream handle 1 (hipStreamLegacy) crashes or fails", "Passes 0", "measured",
-        avoided_by=EVERY_WAY,
+        "to 6.2", [CRASH, REFUSAL], "Stream handle 1 (hipStreamLegacy) crashes or fails", "Passes 0",
+        "measured", avoided_by=EVERY_WAY,
         witnesses=[W(scenario="legacy_stream")])
     STREAMS_UNCHECKED = Record(
         "all", [CRASH], "An asynchronous copy crashes on a handle that is no stream",

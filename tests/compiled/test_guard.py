@@ -1,18 +1,22 @@
 """`memkind guard`: whom it reaches, what it leaves alone, and what it says."""
 
+import io
 import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 
 import emulated
 import packages
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from compiled.building import EXAMPLES
 from memkind._core.errors import MemkindError
+from memkind.emulator import prepare
 from memkind.guard import launch
 
 RELEASE = "6.0.2"
@@ -143,6 +147,41 @@ print(*(driver.clear_error() for driver in drivers))
     assert python(script).stdout == "right\nright\n0 1\n"
 
 
+def _without_gnu_hash(elf, image):
+    """As `--hash-style=sysv` leaves it. This release has both tables."""
+    section, debug_tag = elf.get_section_by_name(".dynamic"), 21
+    index = [tag["d_tag"] for tag in section.iter_tags()].index("DT_GNU_HASH")
+    struct.pack_into("<Q", image, section["sh_offset"] + index * section["sh_entsize"], debug_tag)
+
+
+def _with_unusable_lazy_import(elf, image):
+    """mold's unbound slots work only from the library's own stubs. This release binds lazily."""
+    name = elf.get_section_by_name(".dynsym").get_symbol
+    calls = elf.get_section_by_name(".rela.plt").iter_relocations()
+    slot = next(call for call in calls if name(call["r_info_sym"]).name == "hsa_amd_pointer_info")
+    struct.pack_into("<Q", image, next(elf.address_offsets(slot["r_offset"])), 0)
+
+
+@pytest.mark.parametrize(
+    ("release", "relink"), [("6.0.2", _without_gnu_hash), ("5.2.3", _with_unusable_lazy_import)]
+)
+def test_a_runtime_that_was_linked_another_way(release, relink, tmp_path):
+    emulated.require(release)
+    library = prepare(release).library
+    image = bytearray(library.read_bytes())
+    relink(ELFFile(io.BytesIO(image)), image)
+    (relinked := tmp_path / library.name).write_bytes(image)
+    script = f"""
+dlopen = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_char_p, ctypes.c_int)(("dlopen", ctypes.pythonapi))
+driver = HipDriver(ctypes.CDLL("", handle=dlopen({bytes(relinked)!r}, os.RTLD_LAZY)), "")
+gpu, host = driver.allocate(Memory.DEVICE, 64), driver.allocate(Memory.PAGEABLE, 64)
+print(driver.memcpy(gpu.address, host.address, 64, 4), driver.memcpy(gpu.address, host.address, 65, 4))
+"""
+    result = python(script, release)
+    assert result.stdout == "0 1\n", result.stderr
+    assert "refused 1 call of hipMemcpy" in result.stderr
+
+
 def test_the_users_own_preload_comes_first(build):
     tracer = build("libtracer.so", *SHARED, "tracer.c")
     program = build("linked", "caller.c", *build.link_hip)
@@ -226,9 +265,11 @@ def test_a_signal_is_the_programs():
     assert memkind("guard", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
 
 
-def test_a_program_with_address_sanitizer(build):
+@pytest.mark.parametrize("command", ["guard", "emulate 6.0.2", "emulate --guard 6.0.2"])
+def test_a_program_with_address_sanitizer(build, command):
+    emulated.require(RELEASE)
     program = build("sanitized", "-fsanitize=address", "unlinked.c")
-    result = memkind("guard", program, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    result = memkind(*command.split(), program, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
     assert (result.returncode, result.stderr) == (0, "")
 
 

@@ -59,6 +59,8 @@ def control(driver):
 @pytest.fixture
 def pinned_bytes(control):
     """Reads how much memory is pinned. HIP unpins on a thread of its own, a little after it is asked to."""
+    if control.machine().svm:
+        pytest.skip("with SVM, HIP never unpins what was registered")
 
     def read_once_steady():
         earlier = None

@@ -15,6 +15,7 @@ TYPES = {
     Memory.REGISTERED_ALIAS: MemoryType.PINNED,
     Memory.PARTLY_REGISTERED: MemoryType.PAGEABLE,
     Memory.REGISTERED_PARTS: MemoryType.PINNED,
+    Memory.UNCACHED: MemoryType.PINNED,
     Memory.MANAGED: MemoryType.MANAGED,
 } | {memory: MemoryType.DEVICE for memory in Memory if memory.on_device}
 
@@ -29,7 +30,7 @@ def test_an_interior_pointer(allocate, driver, memory):
     assert info.host_address == (None if memory.on_device else block.array().ctypes.data + 100)
     if info.type is MemoryType.PAGEABLE:
         assert (info.device, info.base, info.size, info.device_address) == (None,) * 4
-    elif memory in (Memory.VMM, Memory.VMM_CHUNKS, Memory.PITCHED, Memory.POOL, Memory.REGISTERED_PARTS):
+    elif memory.is_virtual or memory in (Memory.PITCHED, Memory.POOL, Memory.REGISTERED_PARTS):
         assert info.base <= block.address < block.address + 2048 <= info.base + info.size
     else:
         assert (info.device, info.base, info.size) == (0, block.address, 4096)

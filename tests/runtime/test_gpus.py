@@ -110,3 +110,27 @@ def test_virtual_memory_is_touched_only_by_its_owner(mirror, tuning, other, layo
     for dst, src in [(virtual, other), (other, virtual)]:
         copy_both(dst, LAYOUTS[layout][0](dst.expected), src, LAYOUTS[layout][1](src.expected))
         assert dst.is_right()
+
+
+@pytest.mark.parametrize("other", [Memory.PAGEABLE, Memory.PINNED, Memory.DEVICE, Memory.IPC])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_shared_memory_that_was_opened_on_the_second_gpu(mirror, other, layout):
+    shared, other = mirror(Memory.IPC, device=1), mirror(other)
+    info = memkind.classify(shared.address + 8)
+    assert (info.device, info.base, info.size) == (1, shared.address, 4096)
+    for dst, src in [(shared, other), (other, shared)]:
+        copy_both(dst, LAYOUTS[layout][0](dst.expected), src, LAYOUTS[layout][1](src.expected))
+        assert dst.is_right()
+
+
+@pytest.mark.parametrize("other", [Memory.DEVICE, Memory.POOL, Memory.VMM])
+@pytest.mark.parametrize("memory", [Memory.POOL, Memory.VMM])
+def test_enabling_peer_access_does_not_map_virtual_memory(driver, mirror, memory, other):
+    driver.set_peer_access(True)
+    try:
+        far, near = mirror(memory, device=1), mirror(other)
+        for dst, src in [(far, near), (near, far)]:
+            copy_both(dst, dst.expected[:1000], src, src.expected[1000:2000])
+            assert dst.is_right()
+    finally:
+        driver.set_peer_access(False)

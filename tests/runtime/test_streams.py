@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
-from mirrors import copy_tile
+from mirrors import copy_both, copy_tile
 
 import memkind
 from memkind._driver import Memory
@@ -197,4 +197,13 @@ def test_a_stream_may_be_destroyed_with_a_copy_in_flight(driver, mirror):
         copy_tile(dst, src, stream=stream, blocking=False)
     driver.call("stream_destroy", stream)
     memkind.synchronize()
+    assert dst.is_right()
+
+
+def test_a_layout_for_a_kernel_on_the_per_thread_stream(driver, mirror):
+    dst, src = mirror(Memory.DEVICE), mirror(Memory.DEVICE)
+    copy_both(
+        dst, dst.expected.reshape(64, 64), src, src.expected.reshape(64, 64).T, stream=2, blocking=False
+    )
+    driver.synchronize_stream(2)
     assert dst.is_right()

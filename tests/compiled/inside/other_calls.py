@@ -125,13 +125,42 @@ def test_the_linear_side_of_a_texture_copy(driver, upload, name, side, kind):
     given = {side: request.src, f"{side}_pitch": 16, "width": 8, "height": 4, "kind": Kind.DEFAULT}
     expected = {"kind": kind} if (5, 6) <= driver.version < (6, 1) else {}
     assert review(f"hipMemcpy2D{name}", given)[:2] == (None, expected)
-    assert review(f"hipMemcpy{name}", {side: request.src, "kind": Kind.DEFAULT})[:2] == (None, expected)
+    linear = {side: request.src, "width": 8, "kind": Kind.DEFAULT}
+    assert review(f"hipMemcpy{name}", linear)[:2] == (None, expected)
+    assert (
+        review(f"hipMemcpy{name}", linear | {"width": NBYTES}).status == driver.clear_error() == INVALID_VALUE
+    )
     assert review(f"hipMemcpy2D{name}", given | {side: request.src - 32})[:2] == (None, {})
     assert (
         review(f"hipMemcpy2D{name}", given | {"height": NBYTES}).status
         == driver.clear_error()
         == INVALID_VALUE
     )
+
+
+@pytest.mark.parametrize(("name", "kind"), [("hipMemcpyToArray", 1), ("hipMemcpyFromArray", 2)])
+def test_the_count_of_a_linear_texture_copy_is_checked(driver, upload, name, kind):
+    """The call is refused before HIP could look at the array."""
+    array, host = (upload[0].dst, 0, 0), (upload[0].src,)
+    sides = (*array, *host) if kind == 1 else (*host, *array)
+    assert call(driver, name, *sides, NBYTES, kind) == driver.clear_error() == INVALID_VALUE
+
+
+def test_a_captured_driver_call_with_a_negative_pitch_is_left_to_hip(driver, stream):
+    if driver.version < (6,):
+        pytest.skip("HIP_MEMCPY3D has 32-bit pitches")
+    host = np.zeros((2, 4096), np.uint8)
+    sides = [
+        (0, 0, 0, 0, 1, row.ctypes.data + 2048, 0, 0, pitch, 4)
+        for row, pitch in zip(host, (-16, 16), strict=True)
+    ]
+    with driver.capture(stream) as graph:
+        status = call(
+            driver, "hipDrvMemcpy3DAsync", (ctypes.c_int64 * 23)(*sides[0], *sides[1], 8, 4, 1), stream
+        )
+    graph.destroy()
+    assert status == INVALID_VALUE
+    driver.clear_error()
 
 
 def test_what_cannot_be_judged_gets_hips_own_answer(driver, upload):
