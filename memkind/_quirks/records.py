@@ -215,8 +215,9 @@ class Quirk:
         "6.2 to 7.1", [CRASH],
         "A copy of VMM memory moves to the GPU that its other operand was allocated under",
         "Pairs it only with memory of its own GPU", "measured on 6.2 to 6.4", avoided_by=EVERY_WAY,
-        limits=[Limit([HEADER, GUARD], "two GPUs", cover=Cover.REFUSED)],
+        limits=[Limit([HEADER, GUARD], "capture"), Limit([HEADER, GUARD], "two GPUs", cover=Cover.REFUSED)],
         witnesses=[W("vmm", "pinned", (8,), gpus=(0, 0, 1)),
+                   W("vmm", "pinned", (8,), "capture", gpus=(0, 0, 1)),
                    W("vmm", "vmm", (8,), gpus=(0, 0, 1))])
     ODD_PITCH_SLOW = Record(
         "to 7.14", [SLOW], "A host/device copy whose pitch is no multiple of 4 is one transfer a row",

@@ -141,7 +141,7 @@ class Binding(abc.ABC):
             unknown = InvalidCopyError(f"kind={call.kind} is no memcpy kind; pass one of the library's")
             return self.fail(Status.INVALID_DIRECTION, unknown)
         if call.form is Form.MALFORMED:
-            return native(call.kind)  # which refuses it with this release's own code
+            return native(call.kind)  # which judges it by this release's own rules
         try:
             return self._carry_out(call, native)
         except DeadStreamError as error:
@@ -160,13 +160,13 @@ class Binding(abc.ABC):
         try:
             _calls.perform(call)
         except UncapturableError:
-            _calls.check_allocations(call)
+            _calls.check_allocations(call, in_one_call=self.on_cuda)  # on HIP, the guard's rules split it
             return native(_calls.DEFAULT_KIND)
         return Status.SUCCESS
 
     def _leave_to_runtime(self, call: Call, native: Callable[[int], int]) -> int:
         """Waits afterwards, since the caller's own kind might have made the call wait."""
-        _calls.check_allocations(call)
+        _calls.check_allocations(call, in_one_call=True)
         status = native(_calls.DEFAULT_KIND)
         if status == Status.SUCCESS:
             with contextlib.suppress(UncapturableError):

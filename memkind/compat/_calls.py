@@ -29,7 +29,7 @@ class Form(enum.Enum):
 
     VALID = enum.auto()
     DISPUTED = enum.auto()  # runtimes differ on whether it is valid, or on what it means
-    MALFORMED = enum.auto()  # a pitch is below the width
+    MALFORMED = enum.auto()  # a pitch is below the width, or is a negative number
 
 
 class Pointer(NamedTuple):
@@ -78,7 +78,8 @@ class Call:
 
 def pitched(ndim: int, dst: Side, src: Side, extent: Sequence[int], kind: int, stream: int | None) -> Call:
     width, height, depth = extent
-    form = Form.MALFORMED if min(dst.pitch, src.pitch) < width else Form.VALID
+    is_negative = max(dst.pitch, src.pitch) >= _ADDRESS_LIMIT and height * depth > 1
+    form = Form.MALFORMED if min(dst.pitch, src.pitch) < width or is_negative else Form.VALID
     return Call(ndim, dst, src, width, height, depth, kind, stream, stream is None, form)
 
 
@@ -95,10 +96,10 @@ def check_buffers(call: Call) -> None:
             )
 
 
-def check_allocations(call: Call) -> None:
+def check_allocations(call: Call, in_one_call: bool) -> None:
     """The bounds check for a copy that is left to the runtime."""
     for name, side in (("dst", call.dst), ("src", call.src)):
-        check_range(name, side.address, call.stop(side))
+        check_range(name, side.address, call.stop(side), in_one_call)
 
 
 def perform(call: Call) -> None:

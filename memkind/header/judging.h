@@ -82,7 +82,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         return;
     }
     if (dst->memory.is_unmapped || src->memory.is_unmapped) { /* a graph may find it mapped by its launch */
-        if (memkind_is_captured_(hip, copy)) copy->is_malformed = 1;
+        if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
         else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
         return;
     }

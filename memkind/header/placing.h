@@ -84,7 +84,10 @@ static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_c
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
-    if (memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU, and after a mapping */
+    if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
+        if (!memkind_can_run_(hip, copy, runner, is_linear, !follows)) memkind_leave_to_hip_(copy);
+        return;
+    }
     if (!memkind_try_gpus_(hip, copy, is_linear, 0) &&
         (follows || !memkind_try_gpus_(hip, copy, is_linear, 1)) &&
         !memkind_try_gpus_(hip, copy, !is_linear, 0) &&
@@ -130,7 +133,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (!fault || memkind_is_captured_(hip, copy) || !memkind_note_(hip, copy, fault)) return;
+    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
+    if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
 }

@@ -92,3 +92,9 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
     if (copy->stream) memkind_quietly_(hip, hip->is_capturing(copy->stream, &state));
     return state != 0;
 }
+
+/* For a copy that a graph may crash on. Curing its other faults would only take away HIP's refusal. */
+static inline void memkind_leave_to_hip_(memkind_copy_ *copy) {
+    memset(copy->faults, 0, sizeof copy->faults);
+    copy->fault_count = 0, copy->is_malformed = 1;
+}

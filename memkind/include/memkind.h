@@ -12,7 +12,7 @@
 #ifndef MEMKIND_HIP_COPIES_H
 #define MEMKIND_HIP_COPIES_H
 
-#define MEMKIND_VERSION 700 /* 10000 * major + 100 * minor + patch */
+#define MEMKIND_VERSION 800 /* 10000 * major + 100 * minor + patch */
 
 #if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
 #error "memkind.h calls AMD's HIP runtime, which HIP's NVIDIA platform lacks. Use HIP's own copies there."
@@ -669,6 +669,12 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
     return state != 0;
 }
 
+/* For a copy that a graph may crash on. Curing its other faults would only take away HIP's refusal. */
+static inline void memkind_leave_to_hip_(memkind_copy_ *copy) {
+    memset(copy->faults, 0, sizeof copy->faults);
+    copy->fault_count = 0, copy->is_malformed = 1;
+}
+
 /* ---- Which GPU runs a copy. HIP's choice may be one that cannot reach the memory ---- */
 
 /* Before 7.2, HIP files virtual memory under every GPU, as it does host memory. */
@@ -755,7 +761,10 @@ static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_c
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
-    if (memkind_is_captured_(hip, copy)) return; /* a graph may be launched on any GPU, and after a mapping */
+    if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
+        if (!memkind_can_run_(hip, copy, runner, is_linear, !follows)) memkind_leave_to_hip_(copy);
+        return;
+    }
     if (!memkind_try_gpus_(hip, copy, is_linear, 0) &&
         (follows || !memkind_try_gpus_(hip, copy, is_linear, 1)) &&
         !memkind_try_gpus_(hip, copy, !is_linear, 0) &&
@@ -801,7 +810,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (!fault || memkind_is_captured_(hip, copy) || !memkind_note_(hip, copy, fault)) return;
+    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
+    if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
 }
@@ -890,7 +900,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         return;
     }
     if (dst->memory.is_unmapped || src->memory.is_unmapped) { /* a graph may find it mapped by its launch */
-        if (memkind_is_captured_(hip, copy)) copy->is_malformed = 1;
+        if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
         else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
         return;
     }

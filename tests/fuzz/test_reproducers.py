@@ -150,7 +150,9 @@ def test_the_bug_report(version, fix):
 
 def every_memory():
     steps = [Step(Action.ALLOCATE, 0), Step(Action.REGISTER, 0), Step(Action.UNREGISTER, 0)]
-    for memory in (memory for memory in Memory if memory not in PIECED_MEMORIES):
+    for memory in (
+        memory for memory in Memory if memory not in (*PIECED_MEMORIES, Memory.IPC, Memory.VMM_OF_PEER)
+    ):
         steps += [Step(Action.ALLOCATE, 1, memory, device=1), Step(Action.CLASSIFY, 1, offset=4000)]
         steps += [Step(Action.COPY, 1, source=0, offset=3000), Step(Action.COPY, 0, source=1, offset=3000)]
     return Sequence((*steps, Step(Action.FREE, 0)))
@@ -164,8 +166,17 @@ def every_memory():
         *(Copy(Operand(memory, 64, 20, (1,)), LINE, (9,)) for memory in PIECED_MEMORIES),
         Copy(DEVICE, DEVICE, (2, 4), Mode.STREAM, variants=frozenset({Variant.EARLIER_WORK})),
         Copy(*[Operand(Memory.PAGEABLE, 9, 1, (1,))] * 2, (4,), Mode.STREAM, variants=frozenset(Variant)),
+        Copy(Operand(Memory.VMM_OF_PEER, 64, 20, (1,)), LINE, (9,)),
+        Copy(
+            replace(LINE, memory=Memory.DEVICE, device=1),
+            LINE,
+            (9,),
+            variants=frozenset({Variant.PEER_ACCESS}),
+        ),
+        Copy(LINE, LINE, (9,), Mode.STREAM, variants=frozenset({Variant.PER_THREAD_STREAM})),
+        Copy(Operand(Memory.VMM, 64, 0, (1,), unmapped=True), Operand(Memory.PAGEABLE, 64, 0, (1,)), (9,)),
     ],
-    ids=["every memory", *(memory.value for memory in PIECED_MEMORIES), "earlier work", "source reused"],
+    ids=lambda case: " ".join(str(case).split()[:20]),
 )
 def test_a_right_copy_passes(tmp_path, case, language):
     done = build(tmp_path, language, case, Symptom.WRONG_BYTES, "explicit")("7.2.4")

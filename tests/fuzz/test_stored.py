@@ -22,6 +22,13 @@ def holding(case, count=1, **changes):
     return json.dumps({"format": 1, "runs": [{"findings": findings}]})
 
 
+def is_within(stored, read):
+    """A later format may add fields, at any depth."""
+    if isinstance(stored, dict):
+        return all(name in read and is_within(value, read[name]) for name, value in stored.items())
+    return stored == read
+
+
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_every_format_opens_whole(number):
     written = json.loads(fuzz_reports.STORED[number].read_text())
@@ -30,7 +37,7 @@ def test_every_format_opens_whole(number):
         assert (stored.target, list(stored.version)) == (run["target"], run["runtime"]["version"])
         for finding, lead in zip(run["findings"], stored.leads, strict=True):
             assert (lead.cause, lead.symptom.value) == (finding["cause"], finding["symptom"])
-            assert finding["case"].items() <= to_json(lead.case).items()
+            assert is_within(finding["case"], to_json(lead.case))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])

@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, find, given, settings
 from hypothesis import strategies as st
 
 from memkind.fuzz import Copy, Memory, Mode, Operand, Sequence, case_from_json, strategies
-from memkind.fuzz.cases import Action, Flaw, Step, to_json
+from memkind.fuzz.cases import Action, Flaw, Step, generate, to_json
+from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.cases.shrink import shrink
 
 EVERY = list(Memory)
@@ -19,6 +20,8 @@ GEOMETRY = strategies.copies(dst=EVERY, src=EVERY, gpus=2, modes=list(Mode), pla
 STRIDED = strategies.strided_copies(dst=EVERY, src=EVERY, gpus=2)
 EXTREME = strategies.extreme_copies(memories=EVERY, gpus=2)
 INVALID = strategies.invalid_copies(memories=EVERY, gpus=2, emulated=False)
+LARGE = strategies.large_copies(memories=EVERY, gpus=2)
+UNUSUAL = generate._unusual_copies(Runtime("hip", (7, 2), 2, True, {}), list(Mode))
 SEQUENCES = strategies.sequences(memories=EVERY, gpus=2)
 
 
@@ -35,7 +38,7 @@ def assert_valid(case):
 
 
 @SEEDED
-@given(st.one_of(GEOMETRY, STRIDED, EXTREME))
+@given(st.one_of(GEOMETRY, STRIDED, EXTREME, LARGE))
 def test_valid_copies_are_valid(case):
     assert_valid(case)
 
@@ -64,7 +67,7 @@ def test_on_hardware_an_overrun_stays_in_the_fuzzers_own_page(case):
 
 
 @SEEDED
-@given(st.one_of(GEOMETRY, STRIDED, INVALID, SEQUENCES))
+@given(st.one_of(GEOMETRY, STRIDED, INVALID, UNUSUAL, SEQUENCES))
 def test_cases_survive_json(case):
     assert case_from_json(json.loads(json.dumps(to_json(case)))) == case
 
@@ -80,7 +83,11 @@ def test_cases_survive_json(case):
         (STRIDED, lambda case: 0 in case.src.strides),
         (EXTREME, lambda case: case.dst.strides[0] > 2**32),
         (EXTREME, lambda case: case.shape[0] > 2**16),
-        *((INVALID, lambda case, flaw=flaw: case.flaw is flaw) for flaw in Flaw),
+        (LARGE, lambda case: case.shape == (2**20,)),
+        (LARGE, lambda case: case.shape == (2**20 + 1,)),
+        (LARGE, lambda case: case.dst.memory is Memory.POOL and case.dst.offset > 2**25),
+        (UNUSUAL, lambda case: case.stream_handle == 2),
+        *((INVALID | UNUSUAL, lambda case, flaw=flaw: case.flaw is flaw) for flaw in Flaw),
         (SEQUENCES, lambda case: any(step.action is Action.REGISTER for step, _ in case.resolved())),
     ],
 )

@@ -37,11 +37,11 @@ def copy_if_plain(fail, dst, dst_pitch, src, src_pitch, width, height, kind, str
     return True
 
 
-def check_range(str name, Address low, Address high):
-    """The bounds check for a copy that the runtime must make in one call."""
+def check_range(str name, Address low, Address high, bint in_one_call):
+    """The bounds check for a copy that is left to the runtime."""
     cdef Memory memory
     locate_range(&memory, name, low, high, True, False)
-    if is_in_parts(&memory):
+    if in_one_call and is_in_parts(&memory):
         raise InvalidCopyError(
             f"{name} spans several registrations, which this call cannot; register it whole")
 

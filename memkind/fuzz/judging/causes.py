@@ -37,4 +37,6 @@ def may_show(record: Record, case: Case, subject: str, symptom: Symptom, version
     cover = measured.cover_of_case(way, version, traits(case))
     if cover is Cover.REFUSED:
         return symptom is Symptom.FALSE_REFUSAL
-    return cover is not Cover.AVOIDED and symptom in record.effects
+    # A call that may crash is left as it is, and so HIP may refuse it for another fault.
+    keeps_refusal = symptom is Symptom.FALSE_REFUSAL and Symptom.CRASH in record.effects
+    return cover is not Cover.AVOIDED and (symptom in record.effects or keeps_refusal)
