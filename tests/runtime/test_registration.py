@@ -1,5 +1,7 @@
 """`pinned` and `device_address`."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from mirrors import copy_tile
@@ -80,6 +82,19 @@ def test_someone_elses_registration_inside_the_array_survives(allocate):
         assert {type_of(array[at:]) for at in (0, 32768, 65535)} == {MemoryType.PINNED}
     assert memkind.classify(array[32768:]) == before
     assert type_of(array) is type_of(array[-1:]) is MemoryType.PAGEABLE
+
+
+def test_a_block_is_registered_around_small_ones_that_are_open():
+    array = np.zeros(3 * PAGE, np.uint8)
+    with contextlib.ExitStack() as blocks:
+        for start in (9000, 100, 5000, 4000):
+            blocks.enter_context(memkind.pinned(array[start : start + 50]))
+        with memkind.pinned(array[6000:6050]):
+            pass
+        with memkind.pinned(array):
+            assert {type_of(array[start:]) for start in range(0, len(array), 25)} == {MemoryType.PINNED}
+        pinned = [start for start in range(0, len(array), 50) if type_of(array[start:]) is MemoryType.PINNED]
+        assert pinned == [100, 4000, 5000, 9000]
 
 
 def test_device_memory_and_addresses_cannot_be_pinned(mirror):

@@ -4,6 +4,7 @@ cdef enum:
     SEARCH_STEP_BYTES = 4096
 
 cdef dict _registrations = {}  # by first byte
+cdef list _registered_starts = []  # its keys, sorted
 
 
 @cython.final
@@ -48,6 +49,7 @@ cdef int _end_registration(Registration registration) except -1:
     try:
         # Another thread may have pinned it again meanwhile. If it cannot be ended, its array must stay alive.
         if not (registration.uses or block.give_up()) and _registrations.get(block.address) is registration:
+            del _registered_starts[bisect_right(_registered_starts, block.address) - 1]
             del _registrations[block.address]
     finally:
         unlock_pinning(locked)
@@ -95,6 +97,8 @@ cdef int pin(Address low, Address high, object owner, list pins) except -1:
                 registration = Registration.__new__(Registration)
                 registration.owner, registration.block = owner, _register_gap(runtime, low, high)
                 pins.append(_new_use(registration, True))
+                if low not in _registrations:  # where one that a reset ended may remain
+                    _registered_starts.insert(bisect_right(_registered_starts, low), low)
                 _registrations[low] = registration
                 low += registration.block.nbytes
             else:
@@ -111,9 +115,11 @@ cdef Block _register_gap(Runtime runtime, Address low, Address high):
     """Registers from `low` up to the first registration that there is already."""
     cdef Memory inner
     cdef Address start
-    for start in _registrations:
-        if low < start < high and (<Registration>_registrations[start]).block.is_alive():
+    cdef Py_ssize_t place = bisect_right(_registered_starts, low)
+    while place < len(_registered_starts) and (start := _registered_starts[place]) < high:
+        if (<Registration>_registrations[start]).block.is_alive():
             high = start
+        place += 1
     while _is_pinned(&inner, high - 1):
         high = inner.base
     # No call lists registrations, and looking page by page is slow, so first assume there is none inside.
