@@ -183,7 +183,22 @@ def test_a_bad_entry_stops_all(dst, src, last, options, error, message):
     assert not dst.any()
 
 
-@pytest.mark.parametrize("count", [3, 40], ids=["by pairs", "by a map of bytes"])
+def copy_unless_they_collide(cells, dsts, srcs):
+    """Each of the cells holds its own index. Returns whether the batch had to be refused."""
+    written, read = (np.concatenate([view.ravel() for view in side]).tolist() for side in (dsts, srcs))
+    collides = len(set(written)) < len(written) or bool(set(written) & set(read))
+    expected = cells.copy()
+    if collides:
+        with pytest.raises(InvalidCopyError, match=r"^entry \d+ writes bytes that entry \d+"):
+            copy_many(dsts, srcs)
+    else:
+        copy_many(dsts, srcs)
+        expected.flat[written] = read
+    assert np.array_equal(cells, expected)
+    return collides
+
+
+@pytest.mark.parametrize("count", [3, 40])
 def test_interleaved_entries_collide_exactly_when_they_share_a_byte(count):
     random, verdicts = np.random.default_rng(count), set()
     for _ in range(200):
@@ -192,17 +207,7 @@ def test_interleaved_entries_collide_exactly_when_they_share_a_byte(count):
         places = [np.s_[:: random.integers(1, 4), column] for column in columns]
         places[random.integers(2 * count)] = np.s_[random.integers(2) :: 2, random.choice(columns)]
         dsts, srcs = ([grid[place][:2] for place in half] for half in (places[:count], places[count:]))
-        written, read = (list(itertools.chain(*views)) for views in (dsts, srcs))
-        collides = len(set(written)) < len(written) or bool(set(written) & set(read))
-        expected = grid.copy()
-        verdicts.add(collides)
-        if collides:
-            with pytest.raises(InvalidCopyError, match=r"entry \d+ writes bytes that entry \d+"):
-                copy_many(dsts, srcs)
-        else:
-            copy_many(dsts, srcs)
-            expected.flat[written] = read
-        assert np.array_equal(grid, expected)
+        verdicts.add(copy_unless_they_collide(grid, dsts, srcs))
     assert verdicts == {True, False}
 
 
@@ -212,3 +217,106 @@ def test_more_blocks_than_one_table_holds():
     np.random.default_rng(0).shuffle(index)
     memkind.copy_blocks(dst, src, src_index=index)
     assert np.array_equal(dst, index)
+
+
+def test_tall_even_and_odd_columns_do_not_collide():
+    grid = np.zeros((250_000, 7), np.uint8)
+    even, odd = grid[::2, 0::2], grid[:, 1::2]
+    copy_many([even, odd], [np.ones_like(even), np.ones_like(odd)])
+    assert grid[:2].tolist() == [[1] * 7, [0, 1] * 3 + [0]]
+    assert grid.sum() == even.size + odd.size
+
+
+def test_a_collision_that_cannot_be_decided_is_not_stated_as_a_fact():
+    """Whether these meet is a subset-sum problem. Their memory is not there, and is never touched."""
+    strides, room = np.random.default_rng(0).integers(1 << 40, 1 << 41, 40), np.zeros(2, np.uint8)
+    folded = np.lib.stride_tricks.as_strided(room, (2,) * 30, strides[:30])
+    with pytest.raises(InvalidCopyError, match="could not tell whether the elements of dst"):
+        memkind.plan(folded, np.broadcast_to(room[0], folded.shape))
+    src = np.lib.stride_tricks.as_strided(room[1:], (2,) * 20, strides[:20])
+    dst = np.lib.stride_tricks.as_strided(room, src.shape, [(1 << 24 + k) + 3**k for k in range(20)])
+    assert "could not tell" in memkind.plan(dst, src).reason
+    with pytest.raises(InvalidCopyError, match="could not tell whether entry 0 writes bytes that entry 0"):
+        copy_many([dst], [src], stream=-1)  # which would stop the copy
+
+
+@pytest.mark.parametrize("second", [("u1", 8), (np.dtype([("low", "u1"), ("high", "u2")], align=True), 2)])
+def test_fields_that_overlap_do_not_collide(second):
+    padded = np.dtype({"names": ["byte"], "formats": ["u1"], "itemsize": 3})
+    union = np.dtype(
+        {"names": ["a", "b"], "formats": [(padded, 4), second], "offsets": [0, 0], "itemsize": 13}
+    )
+    src, expected = (np.full(4 * 13, value, np.uint8).view(union) for value in (7, 0))
+    memkind.copy(expected[:2], src[:2])
+    dst = np.zeros(4 * 13, np.uint8).view(union)
+    copy_many([dst[:1], dst[1:2]], [src[:1], src[1:2]])
+    assert dst.view(np.uint8).tolist() == expected.view(np.uint8).tolist()
+    copy_blocks(dst, dst, dst_index=[3, 2], src_index=[0, 1])
+    assert dst.view(np.uint8).tolist() == expected[:2].view(np.uint8).tolist() * 2
+    with pytest.raises(InvalidCopyError, match="entry 1 writes bytes that entry 0 writes too"):
+        copy_many([dst[:1], dst[:1]], [src[:1], src[1:2]])
+
+
+def test_whole_pools_that_share_only_hidden_fields_do_not_collide():
+    first = np.dtype({"names": ["a"], "formats": ["u1"], "itemsize": 2})
+    room = np.arange(9, dtype=np.uint8)
+    copy_blocks(room[:8].view(first), room[1:].view(first))
+    assert room.tolist() == [1, 1, 3, 3, 5, 5, 7, 7, 8]
+
+
+def columns(random, cells, count):
+    return [cells.reshape(-1, 101)[:: random.integers(1, 3), column][:5] for column in range(count)]
+
+
+def columns_across_the_pitch(random, cells, count):
+    start = random.integers(303)
+    return [cells[start + 3 * column :][: 303 * 5].reshape(5, -1)[:, :3] for column in range(count)]
+
+
+def pencils(random, cells, count):
+    cube = cells[: 9 * 7 * 101].reshape(9, 7, 101)
+    return [
+        cube[:: random.integers(1, 3), :: random.choice([-1, 2]), column][:3, :2] for column in range(count)
+    ]
+
+
+def unrelated_strides(random, cells, count):
+    taken, found = set(), []
+    while len(found) < count:
+        part = cells[random.integers(3000) :: random.integers(3000, 5000)][:3]
+        if taken.isdisjoint(part):
+            taken.update(part)
+            found.append(part)
+    return found
+
+
+@pytest.mark.parametrize("draw", [columns, columns_across_the_pitch, pencils, unrelated_strides])
+def test_many_interleaved_entries_collide_exactly_when_they_share_a_byte(draw):
+    random, verdicts = np.random.default_rng(0), set()
+    for _ in range(60):
+        cells = np.arange(101 * 150, dtype=np.uint16)
+        views = draw(random, cells, 100)
+        moved = views[place := random.integers(100)]
+        start = max(0, moved.flat[0] + random.integers(-2, 3) * random.choice([1, 101]))
+        if moved.min() == moved.flat[0] or start >= moved.flat[0]:
+            views[place] = np.lib.stride_tricks.as_strided(cells[start:], moved.shape, moved.strides)
+        dsts, srcs = views[0::2], views[1::2]
+        if random.integers(2):  # few writers among many readers, as the rest write to the far end
+            dsts[5:] = cells[-45 * moved.size :].reshape(45, *moved.shape)
+        verdicts.add(copy_unless_they_collide(cells, dsts, srcs))
+    assert verdicts == {True, False}
+
+
+def test_any_two_layouts_collide_exactly_when_they_share_a_byte():
+    random, cells, verdicts = np.random.default_rng(0), np.arange(4000, dtype=np.uint16), set()
+    for _ in range(3000):
+        shape = random.integers(1, 14, 2)
+        inner = random.integers(1, 7)
+        strides = [inner * shape[1] + random.integers(9), inner], random.choice([2, 3, 4, 6, 12, 21, 42], 2)
+        dst, src = (
+            np.lib.stride_tricks.as_strided(cells[random.integers(60) :], shape, np.multiply(each, 2))
+            for each in strides
+        )
+        verdicts.add(collides := bool(np.isin(dst, src).any()))
+        assert (memkind.plan(dst, src).route == "relayed") == collides
+    assert verdicts == {True, False}

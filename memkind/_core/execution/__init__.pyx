@@ -21,9 +21,10 @@ from posix.unistd cimport usleep
 
 from memkind._core.operands cimport (
     DST, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from, integer,
-    integers_from, numbers_in, payload, refuse_repeats, span, stream_handle)
+    integers_from, numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle)
 from memkind._core.planning cimport (
-    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, RUNTIME_COPY, TILES, TILES_IN_WORDS, WAIT,
+    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, NO, RUNTIME_COPY, TILES, TILES_IN_WORDS,
+    WAIT, YES, Answer,
     Boxes, Buffer, Conditions, Entry, Launch, Pair, Plan, Step, Table, Transfer, assign, blocks_in, box_at,
     describe, find_boxes, find_launch, find_shared_launch, halve, has_stand_ins, is_in_parts, is_on_stream,
     is_stand_in, make_plan, most_stacked, narrow, next_run, plan_transfer, refuse_collisions,

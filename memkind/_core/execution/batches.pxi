@@ -67,6 +67,8 @@ cdef class Batch:
 
     cdef int add(self, Request request, int64_t number) except -1:
         cdef Layout layout
+        if request.fields is not None and request is not self.last_request:
+            request.fields = separate_runs(request.fields)
         for run in request.fields or (None,):
             assign(&layout, &request.layout)
             if run is not None:

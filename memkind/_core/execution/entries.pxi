@@ -32,16 +32,19 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
     cdef int64_t pool_bytes = payload(&pools[DST])
     simplify(&pools[DST], DST)
     refuse_shared_bytes(&pools[DST], pool_bytes, request)
-    cdef bint may_collide = share_a_byte(&pools[DST], DST, &pools[SRC], SRC)
+    cdef Answer pools_meet = share_a_byte(&pools[DST], DST, &pools[SRC], SRC)
+    if is_whole and pools_meet == YES and request.fields is None:
+        raise InvalidCopyError("dst overlaps src, which no batch allows; use memkind.copy")
+    if is_whole and pools_meet != NO:  # the entries' own check is finer
+        dst_index = src_index = np.arange(count, dtype=np.int64)
+        is_whole = False
     if is_whole:
-        if may_collide:
-            raise InvalidCopyError("dst overlaps src, which no batch allows; use memkind.copy")
         group.form.axes[layout.ndim], group.form.ndim = Axis(count, group.steps), layout.ndim + 1
         dst_index = src_index = np.zeros(count := 1, np.int64)
     cdef const int64_t* to = numbers_in(dst_index)
     cdef const int64_t* at = numbers_in(src_index)
     refuse_repeats(to, count, request.dst.lengths[0])
-    if not is_whole and (may_collide or group.has_parts()):
+    if not is_whole and (pools_meet != NO or group.has_parts()):
         for number in range(count):
             layout.start[DST] = group.form.start[DST] + to[number] * group.steps[DST]
             layout.start[SRC] = group.form.start[SRC] + at[number] * group.steps[SRC]

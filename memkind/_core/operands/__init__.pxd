@@ -56,6 +56,7 @@ cdef Request block_request(dst, src, bint ordered)
 cdef object entries_from(str name, object values, bint are_addresses)
 cdef object integers_from(str name, object values)
 cdef object indices_from(Operand operand, object values, int64_t count)
+cdef list separate_runs(list runs)
 cdef int refuse_repeats(const int64_t* indices, int64_t count, int64_t blocks) except -1
 cdef int64_t* numbers_in(object array) except? NULL
 cdef object view_of(object array)

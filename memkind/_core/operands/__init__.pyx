@@ -22,6 +22,7 @@ cdef object ctypes, modules, np, InvalidCopyError, Iterator, Sequence
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from sys import modules
 
 import numpy as np

@@ -45,12 +45,40 @@ cdef list _field_runs(dtype):
             return [(offset, length, (*repeats, (count, size))) for offset, length, repeats in runs]
     if dtype.names is None:
         return [(0, dtype.itemsize, ())] if dtype.itemsize else []
-    runs = []
-    for repeats, start, length in sorted([
-            (repeats, dtype.fields[name][1] + offset, length)
-            for name in dtype.names for offset, length, repeats in _field_runs(dtype.fields[name][0])]):
+    return _merged([
+        (repeats, dtype.fields[name][1] + offset, length)
+        for name in dtype.names for offset, length, repeats in _field_runs(dtype.fields[name][0])])
+
+
+cdef list _merged(list pieces):
+    """Runs from pieces that are (repeats, offset, length). Those without repeats are joined if they meet."""
+    cdef list runs = []
+    for repeats, start, length in sorted(pieces):
         if runs and runs[-1][2] == repeats == () and start <= runs[-1][0] + runs[-1][1]:
             runs[-1] = (runs[-1][0], max(runs[-1][1], start + length - runs[-1][0]), ())
         else:
             runs.append((start, length, repeats))
     return runs
+
+
+cdef list separate_runs(list runs):
+    """The same bytes, as runs that share none. Only repeated runs can, where a dtype's fields overlap."""
+    cdef int64_t reached = 0
+    for offset, length, repeats in sorted(runs) if runs[-1][2] else ():
+        if offset < reached:
+            return _spelled_out(tuple(runs)) or runs
+        reached = offset + length + sum([(count - 1) * stride for count, stride in repeats])
+    return runs
+
+
+@lru_cache(16)
+def _spelled_out(runs):
+    """Without repeats; or None if no byte is in two runs, which then only interleave."""
+    pieces = []
+    for offset, length, repeats in runs:
+        offsets = [offset]
+        for count, stride in repeats:
+            offsets = [start + step * stride for step in range(count) for start in offsets]
+        pieces += [((), start, length) for start in offsets]
+    merged = _merged(pieces)
+    return merged if sum([run[1] for run in merged]) < sum([piece[2] for piece in pieces]) else None

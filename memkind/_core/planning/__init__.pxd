@@ -43,6 +43,9 @@ cdef enum:  # the first kernel of each family, whose items double from 1 byte; a
     TILES_IN_WORDS = 10
     KERNELS = 12
 
+cdef enum Answer:  # to whether layouts share a byte
+    NO, YES, UNDECIDED
+
 cdef enum:
     MOST_BUFFERS = 4  # down through scratch and pinned memory, and up again
     MOST_STEPS = 8  # the five copies between those, and their waits
@@ -121,7 +124,7 @@ cdef struct Plan:
     Memory dst, src
     Conditions conditions
     Py_ssize_t transfer_count
-    bint overlapping
+    Answer overlapping
     Buffer snapshot  # if it has a size, the first transfer fills it with the whole source
 
 
@@ -175,7 +178,7 @@ cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexce
 cdef void simplify(Layout* layout, int lead) noexcept nogil
 cdef int select_field(Layout* layout, tuple run) except -1
 cdef int refuse_shared_bytes(const Layout* layout, int64_t nbytes, Request request) except -1
-cdef bint share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept
+cdef Answer share_a_byte(const Layout* one, int one_side, const Layout* other, int other_side) noexcept
 cdef int refuse_collisions(const Entry* entries, int64_t count) except -1
 cdef int64_t most_stacked(const Layout* block) noexcept
 cdef int64_t stack_blocks(Layout* layout, Table* table, int64_t count) noexcept

@@ -33,6 +33,7 @@ include "tuning.pxi"
 include "layout.pxi"
 include "overlap.pxi"
 include "collisions.pxi"
+include "comparisons.pxi"
 include "tables.pxi"
 include "boxes.pxi"
 include "launches.pxi"
@@ -48,13 +49,14 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
     simplify(layout, DST)
     if not request.is_part_of_batch:  # which has been checked as a whole
         refuse_shared_bytes(layout, payload(&request.layout), request)
-    plan.overlapping, plan.snapshot.nbytes = not request.is_part_of_batch and sides_overlap(layout), 0
+    plan.overlapping = NO if request.is_part_of_batch else share_a_byte(layout, DST, layout, SRC)
+    plan.snapshot.nbytes = 0
     plan.transfer_count = 1 if request.fields is None else len(request.fields)
     if request.fields is None and not (
             plan.overlapping and not is_shift(layout) and payload(layout) > tuning.block_bytes()):
         return _choose_route(first, &plan.dst, &plan.src, plan.overlapping, &plan.conditions)
     if plan.overlapping:
-        plan.snapshot.nbytes, plan.overlapping = make_dense(layout, DST, &request.layout, SRC), False
+        plan.snapshot.nbytes = make_dense(layout, DST, &request.layout, SRC)
         plan.transfer_count += 1
         on_gpu = _allows_kernels(&plan.dst, &plan.src, &plan.conditions) and not plan.conditions.no_scratch
         _place(&plan.snapshot.memory, DEVICE if on_gpu and plan.src.type == DEVICE else PAGEABLE, &plan.src)
@@ -74,9 +76,9 @@ cdef int plan_transfer(Transfer* transfer, const Plan* plan, Request request, Py
     if request.fields is not None and index >= 0:
         select_field(layout, request.fields[index])
     simplify(layout, DST)
-    _choose_route(transfer, dst, src, plan.overlapping, &plan.conditions)
+    _choose_route(transfer, dst, src, NO if plan.snapshot.nbytes else plan.overlapping, &plan.conditions)
     if plan.snapshot.nbytes:
-        transfer.route, transfer.reason = "relayed", OVERLAP
+        transfer.route, transfer.reason = "relayed", OVERLAP if plan.overlapping == YES else POSSIBLE_OVERLAP
         transfer.borrows = True
         transfer.waits |= plan.snapshot.nbytes > tuning.block_bytes()  # so that it is freed at once
     return 0

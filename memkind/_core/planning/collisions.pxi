@@ -1,8 +1,10 @@
 # Whether any entry of a batch writes a byte that another writes, or that any reads.
+#
+# The sides are sorted and split into clusters whose ranges meet: first by address, and then, as columns
+# interleave, by their place within a common pitch. Only what no such split parts is looked at closely.
 
 cdef enum:
-    ROWS_PER_PAIR = 16  # that can be marked in the time that it takes to compare two layouts
-    FEW_SIDES = 16
+    MOST_SPLITS = 12  # one within another
     DIGIT_BITS = 8
 
 cdef struct Side:
@@ -11,24 +13,93 @@ cdef struct Side:
 
 
 cdef int refuse_collisions(const Entry* entries, int64_t count) except -1:
-    """Sorts the sides by address, and looks closely only at each cluster whose ranges meet."""
-    cdef Address reach = 0
-    cdef int64_t place, first = 0, writers = 0
     cdef Side* room = <Side*>malloc(4 * count * sizeof(Side) + 1)
     if not room:
         raise MemoryError(f"no memory can be had to check {count} entries")
     cdef int64_t total = _list_sides(room, entries, count)
-    cdef const Side* sides = _sort(room, room + total, total)
     try:
-        for place in range(total):
-            reach, writers = max(reach, sides[place].high), writers + (sides[place].number & 1 == DST)
-            if place + 1 == total or sides[place + 1].low >= reach:
-                if writers and place > first:
-                    _check_cluster(entries, sides + first, place + 1 - first, sides[first].low, reach)
-                first, writers = place + 1, 0
+        return _check_clusters(entries, room, room + total, total, 0, MOST_SPLITS)
     finally:
         free(room)
+
+
+cdef int _check_clusters(const Entry* entries, Side* sides, Side* spare, int64_t count, int64_t pitch,
+                         int splits) except -1:
+    """The sides' ranges are addresses; or with a `pitch`, places within it."""
+    cdef Address reach = 0
+    cdef int64_t place, first = 0, writers = 0
+    if _sort(sides, spare, count) == spare:
+        sides, spare = spare, sides
+    for place in range(count):
+        reach, writers = max(reach, sides[place].high), writers + (sides[place].number & 1 == DST)
+        if place + 1 == count or sides[place + 1].low >= reach:
+            if writers and place > first:
+                _split_cluster(entries, sides + first, spare + first, place + 1 - first, pitch,
+                               pitch and place + 1 - first < count, splits)
+            first, writers = place + 1, 0
     return 0
+
+
+cdef int _split_cluster(const Entry* entries, Side* sides, Side* spare, int64_t count, int64_t pitch,
+                        bint by_address, int splits) except -1:
+    """Tries the addresses again if a pitch has parted it from others, and otherwise a finer pitch."""
+    PyErr_CheckSignals()
+    if _have_few_neighbours(sides, count):
+        return _compare_neighbours(entries, sides, count)
+    while splits:
+        splits -= 1
+        pitch = 0 if by_address else _finer_pitch(entries, sides, count, pitch)
+        if not (pitch or by_address):
+            break
+        if _place_within(entries, sides, spare, count, pitch):
+            return _check_clusters(entries, sides, spare, count, pitch, splits)
+    _place_within(entries, sides, spare, count, 0)
+    return _compare_sides(entries, sides, count)
+
+
+cdef int64_t _finer_pitch(const Entry* entries, const Side* sides, int64_t count, int64_t pitch) noexcept:
+    """It divides `pitch`, and each side's longest stride that `pitch` does not. 0 if there is none."""
+    cdef int64_t place, longest, stride, finer = pitch
+    cdef const Layout* form
+    for place in range(count):
+        form, longest = entries[sides[place].number >> 1].form, 0
+        for axis in range(form.ndim):
+            stride = llabs(form.axes[axis].stride[sides[place].number & 1])
+            if not pitch or stride % pitch:
+                longest = max(longest, stride)
+        finer = _common_divisor(finer, longest)
+    return 0 if finer == pitch else finer
+
+
+cdef bint _place_within(const Entry* entries, Side* sides, Side* spare, int64_t count,
+                        int64_t pitch) noexcept:
+    """Sets the sides' ranges modulo `pitch`, from a place that none crosses. False if each place is crossed.
+
+    With no pitch, it sets their addresses.
+    """
+    cdef Layout layout
+    cdef Side* own
+    cdef int64_t place, origin = 0
+    for place in range(count):
+        own = &sides[place]
+        _layout_of(&layout, entries, own.number)
+        for axis in range(layout.ndim if pitch else 0):
+            if layout.axes[axis].stride[own.number & 1] % pitch == 0:
+                layout.axes[axis].length = 1
+        span(&layout, own.number & 1, &own.low, &own.high)
+        if pitch:
+            own.low, own.high = own.low % pitch, own.low % pitch + own.high - own.low
+            origin = max(origin, own.high - pitch)
+    if not origin:
+        return True
+    if _sort(sides, spare, count) == spare:
+        memcpy(sides, spare, count * sizeof(Side))
+    for place in range(count):
+        own = &sides[place]
+        if own.low >= origin:
+            return True
+        origin, own.low, own.high = max(origin, own.high), own.low + pitch, own.high + pitch
+    return False
 
 
 cdef int64_t _list_sides(Side* sides, const Entry* entries, int64_t count) noexcept:
@@ -78,75 +149,3 @@ cdef inline const Layout* _layout_of(Layout* layout, const Entry* entries, int64
     assign(layout, entry.form)
     layout.start[DST], layout.start[SRC], layout.width = entry.start[DST], entry.start[SRC], entry.width
     return layout
-
-
-cdef int _check_cluster(const Entry* entries, const Side* sides, int64_t count, Address low,
-                        Address high) except -1:
-    """Compares all pairs, unless it is quicker to mark each row in a map.
-
-    The map has a bit for each unit: the largest power of two that all the rows are made of.
-    """
-    cdef Layout layout
-    cdef double rows = 0
-    cdef int64_t place, number, unit = 0
-    cdef unsigned char* written = NULL
-    for place in range(count):
-        _layout_of(&layout, entries, sides[place].number)
-        rows, unit = rows + _rows(&layout), _alignment(&layout, layout.width | unit)
-    cdef int shift = trailing_zeros(unit)
-    if count > FEW_SIDES and rows < <double>count * count * ROWS_PER_PAIR:
-        written = <unsigned char*>calloc((high - low >> shift) // 8 + 1, 1)
-    try:
-        for side in range(2):  # the writers first
-            for place in range(count):
-                number = sides[place].number
-                if number & 1 != side:
-                    continue
-                _layout_of(&layout, entries, number)
-                if not written or _mark_rows(written, shift, &layout, side, layout.ndim, -low):
-                    _compare_with_writers(entries, number, sides, count if side == SRC else place)
-                PyErr_CheckSignals()
-    finally:
-        free(written)
-    return 0
-
-
-cdef bint _mark_rows(unsigned char* written, int shift, const Layout* layout, int side, int axes,
-                     int64_t offset) noexcept:
-    """Whether a side meets a unit that is marked. A destination marks its own."""
-    cdef int64_t step, first = layout.start[side] + offset >> shift
-    cdef int64_t last = first + (layout.width >> shift) - 1
-    cdef unsigned char bits
-    if axes:
-        for step in range(layout.axes[axes - 1].length):
-            if _mark_rows(written, shift, layout, side, axes - 1, offset):
-                return True
-            offset += layout.axes[axes - 1].stride[side]
-        return False
-    for step in range(first >> 3, (last >> 3) + 1):
-        bits = (0xFF << (first & 7) if step == first >> 3 else 0xFF) & (
-            0xFF >> 7 - (last & 7) if step == last >> 3 else 0xFF)
-        if written[step] & bits:
-            return True
-        if side == DST:
-            written[step] |= bits
-    return False
-
-
-cdef int _compare_with_writers(const Entry* entries, int64_t side, const Side* others,
-                               int64_t count) except -1:
-    cdef Layout own, other
-    cdef int64_t place
-    _layout_of(&own, entries, side)
-    for place in range(count):
-        if others[place].number & 1 == DST and share_a_byte(
-                &own, side & 1, _layout_of(&other, entries, others[place].number), DST):
-            writer, number = entries[others[place].number >> 1].number, entries[side >> 1].number
-            if side & 1 == SRC:
-                raise InvalidCopyError(
-                    f"entry {writer} writes bytes that entry {number} reads; no destination may overlap a "
-                    "source, so use separate calls")
-            raise InvalidCopyError(
-                f"entry {max(writer, number)} writes bytes that entry {min(writer, number)} writes too; give "
-                "each destination once")
-    return 0

@@ -5,17 +5,18 @@ cdef enum:
     INTERRUPTIBLE_BYTES = 64 << 20  # that the CPU copies between two looks for Ctrl-C
 
 cdef const char* OVERLAP = "the sides overlap, so the source is read first"
+cdef const char* POSSIBLE_OVERLAP = "memkind could not tell whether the sides overlap, so it reads src first"
 cdef const char* MANY_CALLS = "the layout would take too many runtime calls"
 cdef const char* HSA_MEMORY = "HIP would copy HSA's memory with the CPU"
 
 
-cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src, bint overlapping,
+cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src, Answer overlapping,
                        const Conditions* conditions) except -1:
     """The layout is set: simplified, and led by DST. If the sides overlap, it is a shift or one block."""
     transfer.dst, transfer.src, transfer.chunks.count = dst, src, 1
     transfer.step_count = transfer.buffer_count = transfer.lag = 0
-    transfer.overlapping = overlapping
-    transfer.backwards = overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
+    transfer.overlapping = overlapping != NO
+    transfer.backwards = transfer.overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
     transfer.may_use_kernels = _allows_kernels(dst, src, conditions)
     if dst.gpu_only and src.gpu_only:
         _between_gpus(transfer, conditions)
@@ -23,6 +24,8 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
         _across_the_link(transfer, DST if dst.gpu_only else SRC, conditions)
     else:
         _on_the_host(transfer, conditions)
+    if overlapping == UNDECIDED and transfer.reason == OVERLAP:
+        transfer.reason = POSSIBLE_OVERLAP
     transfer.waits_first = not is_on_stream(transfer.steps[0].action) or _is_foreign(dst) or _is_foreign(src)
     transfer.borrows = transfer.buffer_count
     transfer.waits = transfer.waits_first or transfer.borrows and conditions.blocking
