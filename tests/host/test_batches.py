@@ -2,7 +2,10 @@
 
 import array
 import collections
+import collections.abc
+import ctypes
 import itertools
+import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -320,3 +323,78 @@ def test_any_two_layouts_collide_exactly_when_they_share_a_byte():
         verdicts.add(collides := bool(np.isin(dst, src).any()))
         assert (memkind.plan(dst, src).route == "relayed") == collides
     assert verdicts == {True, False}
+
+
+class Endless(collections.abc.Sequence):
+    """Its iteration ignores its length."""
+
+    def __init__(self, value, length):
+        self.value, self.length = value, length
+
+    def __len__(self):
+        return self.length
+
+    def __getitem__(self, _):
+        return self.value
+
+
+HUGE = range(10**12)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d, s: copy_many([d], itertools.repeat(s)), "dsts has 1 entries and srcs more"),
+        (lambda d, s: copy_many(itertools.repeat(d), [s]), "srcs has 1 entries and dsts more"),
+        (lambda d, s: copy_many(itertools.repeat(d), (x for x in [s])), "srcs has 1 entries and dsts more"),
+        (lambda d, s: copy_many((x for x in [d]), itertools.repeat(s)), "dsts has 1 entries and srcs more"),
+        (lambda d, s: copy_many(itertools.repeat(d), itertools.repeat(s)), "may never end"),
+        (lambda d, s: copy_many(itertools.count(), itertools.count(), nbytes=[8]), "nbytes has 1 entries"),
+        (lambda d, s: copy_many([d], [s], nbytes=HUGE), "dsts has 1 entries and nbytes 1000000000000"),
+        (lambda d, s: copy_many(HUGE, [s], nbytes=8), "dsts has 1000000000000 entries and srcs 1"),
+        (lambda d, s: copy_many([d], Endless(s, 10**12)), "dsts has 1 entries and srcs 1000000000000"),
+        (lambda d, s: copy_blocks(d, s, src_index=HUGE), "1000000000000 blocks would be read"),
+        (lambda d, s: copy_blocks(d, s, src_index=np.broadcast_to(0, 10**12)), "would be read"),
+        (lambda d, s: copy_blocks(d, s, dst_index=HUGE, src_index=HUGE), r"dst_index\[5\]=5 is out of range"),
+        (lambda d, s: copy_blocks(d, s, dst_index=Endless(0, 10**12), src_index=HUGE), "out of range"),
+        (lambda d, s: memkind.View(8, itertools.repeat(1), None, 1), "shape has more than 64"),
+        (lambda d, s: memkind.View(8, (1,), itertools.repeat(1), 1), "strides has more than 64"),
+        (lambda d, s: memkind.copy(d, described(shape=itertools.repeat(1))), "at most 64 axes"),
+        (lambda d, s: memkind.copy(d, described(strides=itertools.repeat(1))), "at most 64 axes"),
+    ],
+)
+def test_an_endless_argument_is_refused(dst, src, call, message):
+    with pytest.raises(InvalidCopyError, match=message):
+        call(dst, src[:5])
+    assert not dst.any()
+
+
+def described(**changes):
+    return SimpleNamespace(__cuda_array_interface__=ON_GPU.__cuda_array_interface__ | changes)
+
+
+def test_endless_axes_are_no_permutation(src):
+    with pytest.raises(ValueError, match="no permutation"):
+        memkind.view(src).transpose(HUGE)
+
+
+def test_finite_iterables_of_every_kind_are_read(dst, src):
+    copy_many((row for row in dst[:2]), (row for row in src[:2]))
+    copy_many([dst[2]], Endless(src[2], 1))
+    copy_many(iter([dst[3]]), iter([src[3]]), nbytes=range(32, 33))
+    copy_many(collections.deque([dst[4]]), map(np.array, [src[4]]))
+    assert np.array_equal(dst, src[:5])
+
+
+@pytest.mark.parametrize("other", [itertools.repeat(0), range(10**6)])
+def test_ctrl_c_stops_the_reading_of_an_iterator(other):
+    """No Python code runs in this iterator, so only memkind can notice the signal."""
+    counter, kill = itertools.count(), ctypes.CDLL(None)["raise"]
+    entries = itertools.chain(map(kill, [signal.SIGUSR1]), counter)
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            copy_many(entries, other, nbytes=0)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert next(counter) == 0

@@ -124,7 +124,7 @@ def copy_many(dsts, srcs, *, nbytes=None, stream=None, blocking=True):
     """`dst[...] = src` for each pair, in one call. The pairs may differ in shape, dtype and memory.
 
     Parameters:
-        dsts, srcs: Sequences of arrays. With `nbytes`, sequences or host integer arrays of addresses.
+        dsts, srcs: Sequences or iterators of arrays. With `nbytes`, those or host arrays of addresses.
         nbytes: How many bytes to copy: one number for all entries, or one for each.
         stream: The stream that orders the copies. None means each pair's own current streams.
         blocking: Whether to return only when the bytes have arrived.

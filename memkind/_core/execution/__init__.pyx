@@ -21,7 +21,7 @@ from posix.unistd cimport usleep
 
 from memkind._core.operands cimport (
     DST, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from, integer,
-    integers_from, numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle)
+    numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle, table_from)
 from memkind._core.planning cimport (
     CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, NO, RUNTIME_COPY, TILES, TILES_IN_WORDS,
     WAIT, YES, Answer,

@@ -6,14 +6,15 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
     cdef Request request = block_request(dst, src, stream is None)
     cdef Layout* layout = &request.layout
     if dst_index is not None:
-        dst_index = integers_from("dst_index", dst_index)
+        dst_index = table_from("dst_index", dst_index)
     if src_index is not None:
-        src_index = integers_from("src_index", src_index)
+        src_index = table_from("src_index", src_index)
     cdef int64_t count = request.dst.lengths[0] if dst_index is None else len(dst_index)
     if count != (read := request.src.lengths[0] if src_index is None else len(src_index)):
         raise InvalidCopyError(f"{read} blocks would be read, but {count} written; make the numbers equal")
     is_whole = dst_index is src_index is None
     if not is_whole:
+        count = min(count, request.dst.lengths[0] + 1)  # one too many is enough to find an entry to refuse
         dst_index = indices_from(request.dst, dst_index, count)
         src_index = indices_from(request.src, src_index, count)
     cdef Batch batch = Batch(stream)
@@ -49,6 +50,7 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
             layout.start[DST] = group.form.start[DST] + to[number] * group.steps[DST]
             layout.start[SRC] = group.form.start[SRC] + at[number] * group.steps[SRC]
             batch.add(request, number)
+            PyErr_CheckSignals()
         batch.group_entries()
         return batch.run(blocking)
     group.make_room(count)
@@ -65,16 +67,12 @@ cdef object perform_many(dsts, srcs, nbytes, object stream, bint blocking):
     cdef Request request = None
     cdef Batch batch = Batch(stream)
     cdef dict known = {}
-    dsts = entries_from("dsts", dsts, nbytes is not None)
-    srcs = entries_from("srcs", srcs, nbytes is not None)
     sizes = None
     if nbytes is not None and hasattr(nbytes, "__len__") and getattr(nbytes, "ndim", 1):
-        sizes = integers_from("nbytes", nbytes)
+        sizes = nbytes
     elif nbytes is not None:
         nbytes = size = integer("nbytes", nbytes)
-    for name, values in (("srcs", srcs), ("nbytes", sizes)):
-        if values is not None and len(values) != len(dsts):
-            raise InvalidCopyError(f"dsts has {len(dsts)} entries and {name} {len(values)}; make them equal")
+    dsts, srcs, sizes = entries_from(dsts, srcs, sizes, nbytes is not None)
     cdef bint are_tables = type(dsts) is not tuple and type(srcs) is not tuple
     cdef const int64_t* to = numbers_in(dsts) if are_tables else NULL
     cdef const int64_t* at = numbers_in(srcs) if are_tables else NULL

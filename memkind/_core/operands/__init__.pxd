@@ -53,9 +53,9 @@ cdef Request request_from(int ndim, dst, src, width, height, depth, dst_pitch, s
                           src_slice_pitch, dst_offset, src_offset, bint ordered)
 cdef Request entry_request(dst, src, nbytes, bint ordered, dict known)
 cdef Request block_request(dst, src, bint ordered)
-cdef object entries_from(str name, object values, bint are_addresses)
-cdef object integers_from(str name, object values)
-cdef object indices_from(Operand operand, object values, int64_t count)
+cdef tuple entries_from(dsts, srcs, sizes, bint are_addresses)
+cdef object table_from(str name, object values)
+cdef object indices_from(Operand operand, object table, int64_t count)
 cdef list separate_runs(list runs)
 cdef int refuse_repeats(const int64_t* indices, int64_t count, int64_t blocks) except -1
 cdef int64_t* numbers_in(object array) except? NULL

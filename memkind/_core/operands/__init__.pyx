@@ -8,6 +8,7 @@ only the runtime says what the memory is.
 cimport cython
 from cpython.buffer cimport (
     PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer)
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject_GenericSetAttr
@@ -17,12 +18,14 @@ from libc.stdlib cimport calloc, free
 
 from memkind._core.runtimes cimport DEVICE, NO_DEVICE, Memory, locate
 
-cdef object ctypes, modules, np, InvalidCopyError, Iterator, Sequence
+cdef object ctypes, islice, length_hint, modules, np, InvalidCopyError, Iterator, Sequence
 
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
+from operator import length_hint
 from sys import modules
 
 import numpy as np
@@ -90,7 +93,8 @@ cdef Operand _bare_address(str name, object address, object owner):
 cdef int _describe(Operand operand, address, shape, strides, itemsize, int64_t stride_unit) except -1:
     """Takes Python's numbers. `strides` count `stride_unit` bytes; None means C order."""
     cdef int axis
-    cdef tuple lengths = tuple(shape), steps = None if strides is None else tuple(strides)
+    cdef tuple lengths = _first(shape, MOST_AXES + 1)
+    cdef tuple steps = None if strides is None else _first(strides, MOST_AXES + 1)
     if len(lengths) > MOST_AXES or steps is not None and len(steps) != len(lengths):
         raise InvalidCopyError(
             f"{operand.name} has shape {lengths} and strides {steps}; give one stride an axis, and at most "
@@ -142,6 +146,7 @@ cdef int64_t _contiguous_bytes(Operand operand) noexcept:
     return -1
 
 
+include "iterables.pxi"
 include "view.pxi"
 include "dtypes.pxi"
 include "dlpack.pxi"

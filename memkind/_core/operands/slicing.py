@@ -1,5 +1,6 @@
 """NumPy's basic indexing and transposition, on a shape and strides alone."""
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -60,7 +61,8 @@ def order_of(ndim: int, axes: tuple[Any, ...]) -> list[int]:
     """The arguments of `transpose`, as a permutation."""
     if not axes or (len(axes) == 1 and axes[0] is None):
         return list(reversed(range(ndim)))
-    given = list(map(operator.index, axes[0] if isinstance(axes[0], Sequence) and len(axes) == 1 else axes))
+    listed = axes[0] if isinstance(axes[0], Sequence) and len(axes) == 1 else axes
+    given = list(map(operator.index, itertools.islice(listed, ndim + 1)))  # a lazy one may have no end
     order = [axis + ndim if axis < 0 else axis for axis in given]
     if sorted(order) != list(range(ndim)):
         raise ValueError(f"axes={given} is no permutation of the view's {ndim} axes")

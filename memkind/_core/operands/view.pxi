@@ -10,6 +10,8 @@ cdef tuple _plain_integers(str name, object values, int64_t least):
     if plain:
         for value in <tuple>values:
             plain &= _plain_integer(name, value, least) is value
+    elif type(values) is not list and len(values := _first(values, MOST_AXES + 1)) > MOST_AXES:
+        raise InvalidCopyError(f"{name} has more than {MOST_AXES} numbers; give at most that many axes")
     return values if plain else tuple([_plain_integer(name, value, least) for value in values])
 
 
