@@ -21,6 +21,7 @@ POOL_BYTES = 128 * MIB
 SIZES = ((16384, 512), (8192, 4 * KIB), (2048, 32 * KIB), (64, MIB))  # blocks, and the bytes of each
 MANY = 1 << 20
 CUBE = 128
+OWN_SHAPES = 1 << 15
 IN_STREAM_ORDER = 1
 
 
@@ -56,7 +57,7 @@ class Batch:
 
 def measure(raw: Raw, pattern: str) -> dict[str, Speed]:
     found = {}
-    for batch in (*Pools(raw).batches(), *_faces(raw)):
+    for batch in (*Pools(raw).batches(), *_faces(raw), _own_shapes()):
         if re.search(pattern, batch.name):
             if not batch.is_right(batch.memkind):
                 raise SystemExit(f"wrong bytes in: {batch.name}")
@@ -182,6 +183,24 @@ def _faces(raw: Raw) -> Iterator[Batch]:
     for form, sides in forms.items():
         name, copy = f"copy_many, six faces as {form}", functools.partial(memkind.copy_many, *sides)
         yield Batch(name, 6 * buffers[0].nbytes, copy, {"six PyTorch copies": (2, six_copies)}, is_right)
+
+
+def _own_shapes() -> Batch:
+    """On the host. An entry should cost about as much in a large batch as in a small one."""
+    grid, values = np.zeros((2, OWN_SHAPES), np.uint16), np.arange(OWN_SHAPES + 2, dtype=np.uint16)
+    dsts, srcs = list(grid.T), [values[:: column + 2][:2] for column in range(OWN_SHAPES)]
+
+    def is_right(copy: Copy) -> bool:
+        copy()
+        return np.array_equal(grid.T, srcs)
+
+    def in_parts(step: int) -> None:
+        for first in range(0, OWN_SHAPES, step):
+            memkind.copy_many(dsts[first : first + step], srcs[first : first + step])
+
+    name = f"copy_many, {OWN_SHAPES} columns with strides of their own"
+    whole, sixteenths = (functools.partial(in_parts, OWN_SHAPES // calls) for calls in (1, 16))
+    return Batch(name, grid.nbytes, whole, {"16 calls": (0.5, sixteenths)}, is_right)
 
 
 def _without_array(tensor: Any) -> memkind.View:

@@ -6,6 +6,7 @@ import collections.abc
 import ctypes
 import itertools
 import signal
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -323,6 +324,20 @@ def test_any_two_layouts_collide_exactly_when_they_share_a_byte():
         verdicts.add(collides := bool(np.isin(dst, src).any()))
         assert (memkind.plan(dst, src).route == "relayed") == collides
     assert verdicts == {True, False}
+
+
+def test_an_entry_with_a_shape_of_its_own_costs_little_memory():
+    count = 5000
+    dst, src = np.zeros((count, 2), np.uint16), np.arange(count + 2, dtype=np.uint16)
+    dsts, srcs = list(dst), [src[:: place + 2][:2] for place in range(count)]
+    tracemalloc.start()
+    try:
+        copy_many(dsts, srcs)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1500 * count
+    assert np.array_equal(dst, srcs)
 
 
 class Endless(collections.abc.Sequence):

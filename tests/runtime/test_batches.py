@@ -1,5 +1,7 @@
 """What batches cost the GPU, and tables of addresses. test_properties.py checks the bytes of any batch."""
 
+import ctypes
+import functools
 import itertools
 import os
 
@@ -14,6 +16,7 @@ from memkind._driver import Memory
 
 BLOCKS, SIZE = 2000, 48
 HANDFUL = 4
+PER_LAUNCH = 200  # blocks, where there is no table
 
 
 @pytest.fixture
@@ -100,6 +103,164 @@ def test_tables_in_flight_are_their_own(driver, mirror, stream, has_kernels):
     assert all(dst.is_right() for dst in dsts)
 
 
+@pytest.mark.parametrize("staging_bytes", [0, 4096, 65536])
+@pytest.mark.parametrize("batches", [1, 5])
+def test_without_room_for_tables_a_launch_still_takes_many_blocks_and_never_waits(
+    control, mirror, stream, has_kernels, staging_bytes, batches
+):
+    count = BLOCKS if has_kernels else 5
+    src, dsts = (
+        mirror(Memory.PINNED, count * SIZE),
+        [mirror(Memory.DEVICE, count * SIZE) for _ in range(batches)],
+    )
+    with tuned(staging_bytes=staging_bytes), control.held():
+        control.reset_counters()
+        for dst in dsts:
+            scatter(dst, src, *shuffled(count), stream=stream, blocking=False)
+        assert control.counters().bytes == 0
+        memkind.synchronize()
+        assert control.counters().operations <= batches * (count // PER_LAUNCH if has_kernels else count)
+    assert all(dst.is_right() for dst in dsts)
+
+
+def test_a_table_on_the_gpu_is_never_so_large_that_it_must_be_freed(control, mirror, stream, has_kernels):
+    count = BLOCKS if has_kernels else 5
+    dst, src = (mirror(Memory.DEVICE, count * SIZE) for _ in range(2))
+    with tuned(staging_bytes=65536, uploaded_table_bytes=0), control.held():
+        control.reset_counters()
+        scatter(dst, src, *shuffled(count), stream=stream, blocking=False)
+        assert control.counters().bytes == 0
+        memkind.synchronize()
+    assert dst.is_right()
+
+
+def test_staged_copies_leave_the_block_for_tables_alone(control, mirror, has_kernels):
+    """If they took it in turns with the tables, they could have it just when a batch needs it."""
+    dst, src, pageable = (mirror(each, 50 * SIZE) for each in (Memory.DEVICE, Memory.PINNED, Memory.PAGEABLE))
+    with tuned(staging_bytes=1 << 20):
+        scatter(dst, src, *shuffled(50))
+        before = control.host_bytes()
+        scatter(dst, src, *shuffled(50))
+        assert control.host_bytes() <= before
+        with control.fail_allocations("host", count=1) as failures:
+            memkind.copy(dst.view(dst.expected), pageable.view(pageable.expected))
+        assert failures.count == 1
+    assert np.array_equal(dst.block.read(), pageable.expected)
+
+
+def captured_nodes(driver, stream, copy, dsts):
+    """Captures a call, checks that nothing has run, and launches the graph twice. Returns its size."""
+    before, nodes = [dst.block.read() for dst in dsts], ctypes.c_size_t()
+    with driver.capture(stream) as graph:
+        copy(stream=stream, blocking=False)
+    count_nodes = driver.lib["hipGraphGetNodes" if driver.platform == "hip" else "cuGraphGetNodes"]
+    assert not count_nodes(ctypes.c_void_p(graph.handle), None, ctypes.byref(nodes))
+    driver.synchronize()
+    assert all(np.array_equal(dst.block.read(), old) for dst, old in zip(dsts, before, strict=True))
+    for _ in range(2):
+        for dst, old in zip(dsts, before, strict=True):
+            dst.block.write(old)
+        graph.launch(stream)
+        driver.synchronize_stream(stream)
+        assert all(dst.is_right() for dst in dsts)
+    graph.destroy()
+    return nodes.value
+
+
+def capture_many(driver, stream, entries):
+    """Each entry is a mirror and a part of it, for the destination and then the source."""
+    dsts, srcs = [dst.view(to) for dst, to, _, _ in entries], [src.view(at) for _, _, src, at in entries]
+    for _, to, _, at in entries:
+        to[...] = at
+    copy = functools.partial(memkind.copy_many, dsts, srcs)
+    return captured_nodes(driver, stream, copy, list({entry[0]: None for entry in entries}))
+
+
+@pytest.fixture
+def per_node(driver, has_kernels):
+    """The blocks that a node of a graph should hold at least."""
+    return PER_LAUNCH if has_kernels and not (driver.platform == "hip" and driver.version < (5, 3)) else 1
+
+
+@pytest.mark.parametrize("block", [np.s_[:, 0], np.s_[:, :, 4:12], np.s_[:, ::-1, ::3]])
+@pytest.mark.parametrize("other", [Memory.DEVICE, Memory.PINNED, Memory.REGISTERED])
+def test_captured_blocks_share_nodes(driver, mirror, stream, per_node, other, block):
+    is_flat = len(block) == 2
+    count = 30 if per_node == 1 else 5000 if is_flat else 500
+    dst, src = mirror(other, count * SIZE), mirror(Memory.DEVICE, count * SIZE)
+    to, at = (side.expected.reshape(count, 3, 16)[block] for side in (dst, src))
+    dst_index, src_index = shuffled(count)
+    to[dst_index] = at[src_index]
+    indices = {"dst_index": dst_index, "src_index": src_index}
+    copy = functools.partial(memkind.copy_blocks, dst.view(to), src.view(at), **indices)
+    calls_per_block = 3 if per_node == 1 and not is_flat else 1
+    assert captured_nodes(driver, stream, copy, [dst]) <= -(-count // per_node) * calls_per_block
+
+
+@pytest.mark.parametrize("other", [Memory.DEVICE, Memory.PINNED, Memory.MANAGED])
+def test_captured_entries_of_any_sizes_share_nodes(driver, mirror, stream, per_node, other):
+    random, count = np.random.default_rng(0), 400
+    sizes = (2 ** random.uniform(0, 9, count)).astype(int)
+    sizes[:3] = 40_000, 33_001, 5000
+    dst, src = (mirror(memory, int(sizes.sum()) + 16 * count) for memory in (Memory.DEVICE, other))
+    places = zip(np.cumsum(sizes + 16) - sizes, random.integers(0, 9999, count), sizes, strict=True)
+    entries = [(dst, dst.expected[to:][:size], src, src.expected[at:][:size]) for to, at, size in places]
+    assert capture_many(driver, stream, entries) <= count // per_node
+
+
+@pytest.mark.parametrize("part", [np.s_[0], np.s_[:, 4:12]])
+def test_captured_entries_in_registrations_of_their_own_share_nodes(driver, mirror, stream, per_node, part):
+    src, dsts = mirror(Memory.DEVICE, SIZE), [mirror(Memory.REGISTERED, SIZE) for _ in range(20)]
+    at = src.expected.reshape(3, 16)[part]
+    entries = [(dst, dst.expected.reshape(3, 16)[part], src, at) for dst in dsts]
+    assert capture_many(driver, stream, entries) == -(-len(dsts) // per_node)
+
+
+def test_captured_entries_that_are_each_worth_a_call_share_a_node(driver, mirror, stream, per_node):
+    dst, src = mirror(Memory.DEVICE, 1 << 16), mirror(Memory.PINNED, 1 << 16)
+    parts = [
+        np.s_[start : start + size] for start, size in ((0, 5000), (9000, 5000), (20_000, 300), (1 << 15, 7))
+    ]
+    entries = [(dst, dst.expected[part], src, src.expected[part]) for part in parts]
+    with tuned(shared_launch_bytes=0, bytes_per_link_call=1):
+        assert capture_many(driver, stream, entries) == -(-3 // per_node)
+
+
+def test_any_captured_entries_are_right(driver, mirror, stream, tuning):
+    random = np.random.default_rng(list(tuning.encode()))
+    kinds = [Memory.DEVICE, Memory.PINNED, Memory.MANAGED, Memory.REGISTERED, Memory.REGISTERED_PARTS]
+    shapes = [np.s_[0, :64], np.s_[0, 3:90], np.s_[1, 2:4], np.s_[:, 8:24], np.s_[::-1, 5], np.s_[:, 40:0:-8]]
+    for _ in range(int(os.environ.get("MEMKIND_TEST_EXAMPLES", "30")) // 10):
+        dsts, srcs = ([mirror(each, 30 * 4 * 96) for each in random.choice(kinds, 3)] for _ in range(2))
+        entries, drawn = [], random.permutation(len(shapes))[: random.integers(1, 4)]
+        for dst, place in itertools.product(dsts, random.permutation(30)[: random.choice([1, 2, 9, 30])]):
+            src, shape = random.choice(srcs), shapes[random.choice(drawn)]
+            to, at = (side.expected.reshape(30, 4, 96) for side in (dst, src))
+            entries.append((dst, to[place][shape], src, at[random.integers(30)][shape]))
+        capture_many(driver, stream, entries)
+
+
+def test_a_refusal_late_among_many_shapes_adds_nothing_to_a_graph(driver, mirror, stream):
+    dst, src, count = mirror(Memory.DEVICE), mirror(Memory.PINNED), 600
+    dsts = [dst.view(dst.expected[2 * place :][:2]) for place in range(count + 1)]
+    srcs = [src.view(src.expected[:: place + 2][:2]) for place in range(count)]
+    with driver.capture(stream) as graph:
+        with pytest.raises(UncapturableError, match=f"entry {count}: "):
+            memkind.copy_many(dsts, [*srcs, np.ones(2, np.uint8)], stream=stream, blocking=False)
+        memkind.copy(dst.address + 4000, src.address, nbytes=8, stream=stream, blocking=False)
+    graph.launch(stream)
+    driver.synchronize_stream(stream)
+    graph.destroy()
+    dst.expected[4000:4008] = src.expected[:8]
+    assert dst.is_right()
+    memkind.copy_many(dsts[:count], srcs, stream=stream, blocking=False).wait()
+    dst.expected[: 2 * count : 2], dst.expected[1 : 2 * count : 2] = (
+        src.expected[0],
+        src.expected[2 : count + 2],
+    )
+    assert dst.is_right()
+
+
 @pytest.mark.parametrize("by_address", [False, True])
 def test_a_captured_batch_is_right_at_every_launch(driver, mirror, stream, by_address):
     dst, src = mirror(Memory.DEVICE, 30 * SIZE), mirror(Memory.PINNED, 30 * SIZE)
@@ -118,13 +279,15 @@ def test_a_captured_batch_is_right_at_every_launch(driver, mirror, stream, by_ad
     graph.destroy()
 
 
-@pytest.mark.parametrize(("other", "count"), [(Memory.PINNED, 5000), (Memory.PAGEABLE, 3)])
-def test_a_batch_that_no_graph_can_hold_adds_nothing_to_it(driver, mirror, stream, other, count):
+@pytest.mark.parametrize(
+    ("other", "count", "advice"), [(Memory.PINNED, 5000, "at most 4096"), (Memory.PAGEABLE, 3, "pageable")]
+)
+def test_a_batch_that_no_graph_can_hold_adds_nothing_to_it(driver, mirror, stream, other, count, advice):
     dst, src, first = mirror(Memory.DEVICE, count * SIZE), mirror(other, count * SIZE), mirror(Memory.DEVICE)
     to, at = (side.address + index * SIZE for side, index in zip((dst, src), shuffled(count), strict=True))
     tables, options = ([first.address, *to], [first.address + 99, *at]), {"stream": stream, "blocking": False}
-    with driver.capture(stream) as graph:
-        with pytest.raises(UncapturableError, match="entry 1: the stream is being captured"):
+    with tuned(kernels=False), driver.capture(stream) as graph:
+        with pytest.raises(UncapturableError, match=f"entry 1: the stream is being captured.*{advice}"):
             memkind.copy_many(*tables, nbytes=SIZE, **options)
         memkind.copy(first.address + 500, first.address + 600, nbytes=8, **options)
     graph.launch(stream)

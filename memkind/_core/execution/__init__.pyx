@@ -23,13 +23,13 @@ from memkind._core.operands cimport (
     DST, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from, integer,
     numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle, table_from)
 from memkind._core.planning cimport (
-    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, NO, RUNTIME_COPY, TILES, TILES_IN_WORDS,
-    WAIT, YES, Answer,
-    Boxes, Buffer, Conditions, Entry, Launch, Pair, Plan, Step, Table, Transfer, assign, blocks_in, box_at,
-    describe, find_boxes, find_launch, find_shared_launch, halve, has_stand_ins, is_in_parts, is_on_stream,
-    is_stand_in, make_plan, most_stacked, narrow, next_run, plan_transfer, refuse_collisions,
-    refuse_shared_bytes, select_field, share_a_byte, shared_word, simplify, stack_blocks, step_layout, tuning,
-    write_shifts)
+    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, LIST, LISTED_BLOCKS, NO, RUNTIME_COPY,
+    TILES, TILES_IN_WORDS, WAIT, YES, Answer, Boxes, Buffer, Conditions, Entry, Launch, ListLaunch, Pair,
+    Plan, Step, Table, Transfer, add_to_list, assign, blocks_in, box_at, can_share_launch, describe,
+    find_boxes, find_launch, find_shared_launch, finish_list, halve, has_stand_ins, is_in_parts, is_on_stream,
+    is_stand_in, make_plan, most_stacked, narrow, next_blocks, next_run, plan_transfer, pop_blocks,
+    real_start, refuse_collisions, refuse_shared_bytes, select_field, share_a_byte, shared_word, simplify,
+    stack_blocks, start_list, step_layout, tuning, write_shifts)
 from memkind._core.planning cimport TILE_BYTES as KERNEL_TILE_BYTES
 from memkind._core.runtimes cimport (
     ALONE, ALREADY_REGISTERED, ANY_CONTEXT, DEVICE, LEGACY_STREAM, MAY_FAIL, NO_DEVICE, NOT_READY,
@@ -38,10 +38,11 @@ from memkind._core.runtimes cimport (
     runtime_in_use, stream_owner, unlock_pinning)
 
 cdef object DeadStreamError, InvalidCopyError, KernelError, RuntimeCallError, UncapturableError
-cdef object bisect_right, kernel_image, np, warn
+cdef object Counter, bisect_right, kernel_image, np, warn
 
 import logging
 from bisect import bisect_right
+from collections import Counter
 from warnings import warn
 
 import numpy as np
@@ -60,6 +61,7 @@ include "registrations.pxi"
 include "completions.pxi"
 include "pending.pxi"
 include "tables.pxi"
+include "lists.pxi"
 include "log.pxi"
 include "jobs.pxi"
 include "groups.pxi"

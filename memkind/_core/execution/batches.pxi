@@ -4,23 +4,29 @@ cdef enum:
     REMEMBERED_REGIONS = 4096
     SIZE_CLASS_BITS = 4  # the sizes of contiguous entries that are alike lie within this many doublings
     LONG_ENTRY_BYTES = 1 << 20  # from here, they must be equal
+    PREPARED_GROUPS = 256  # whose jobs exist at one time, since a job is large
 
 
 @cython.final
 @cython.no_gc
 cdef class Batch:
-    """`regions` are sorted by their `bases`. `kept` must live until the copies are done."""
+    """`regions` are sorted by their `bases`. `kept` must live until the copies are done.
+
+    `kinds` has a region of each kind, and `orderings` an operand for each way to follow streams.
+    """
 
     cdef object stream
     cdef Request last_request
     cdef list groups, regions, bases, recent, kept, written
-    cdef dict groups_by_key, kinds
+    cdef dict groups_by_key, kinds, orderings, lists
+    cdef object groups_per_shape
     cdef Group last_group
     cdef Entry* entries
     cdef int64_t count, room, nbytes
 
     def __init__(self, stream):
         self.stream, self.groups_by_key, self.kinds, self.recent = stream, {}, {}, [None, None]
+        self.orderings, self.lists = {}, {}
         self.groups, self.regions, self.bases, self.kept, self.written = [], [], [], [], []
 
     def __dealloc__(self):
@@ -54,10 +60,14 @@ cdef class Batch:
         kind = (<size_t>memory.runtime, memory.type, memory.device, memory.context, memory.from_hsa,
                 memory.cpu_only, memory.same_gpu_only, id(region.reliance) if has_seams else 0,
                 memory.device_address - memory.host_address if memory.type == PINNED else 0)
-        region.kind = self.kinds.setdefault(kind, len(self.kinds))
+        region.kind = len(self.kinds)
+        cdef Region alike = self.kinds.setdefault(kind, region)
+        if memory.type == PAGEABLE:
+            return alike
+        region.kind = alike.kind
         if region.reliance is not None:
             self.kept.append(region.reliance)
-        if not (memory.type == PAGEABLE or memory.cpu_only or has_seams):
+        if not (memory.cpu_only or has_seams):
             region.extent, self.recent[side] = Span(memory.base, memory.base + memory.size), region
             if len(self.bases) < REMEMBERED_REGIONS:
                 place = bisect_right(self.bases, memory.base)
@@ -114,7 +124,7 @@ cdef class Batch:
                            int64_t number) except -1:
         if self.count == self.room:
             self.make_room(2 * self.room + 8)
-        self.entries[self.count] = Entry([dst, src], width, number, group.index, &group.form)
+        self.entries[self.count] = Entry([dst, src], width, number, group.index, group.form)
         self.count, self.nbytes = self.count + 1, self.nbytes + nbytes
         group.form.width, group.widest = min(group.form.width, width), max(group.widest, width)
         return 0
@@ -126,11 +136,12 @@ cdef class Batch:
     cdef Group group_for(self, Request request, const Layout* layout, Region dst, Region src, int64_t number):
         cdef int64_t size = layout.width if layout.ndim else _size_class(layout.width)
         cdef bytes axes = (<char*>layout.axes)[:layout.ndim * sizeof(Axis)]
-        cdef tuple key = (
-            size, axes, dst.kind, src.kind, _ordering_of(request.dst), _ordering_of(request.src))
+        to = self.orderings.setdefault(_ordering_of(request.dst), request.dst)
+        at = self.orderings.setdefault(_ordering_of(request.src), request.src)
+        cdef tuple key = (size, axes, dst.kind, src.kind, to, at)
         cdef Group group = self.groups_by_key.get(key)
         if group is None:
-            group = self.groups_by_key[key] = _new_group(request, layout)
+            group = self.groups_by_key[key] = _new_group(to, at, layout)
             group.index, group.first_number = len(self.groups), number
             self.groups.append(group)
         return group
@@ -145,6 +156,7 @@ cdef class Batch:
             group.choose_width()
         for entry in self.entries[:self.count]:
             group = <Group>self.groups[entry.group]
+            group.entry_count += 1
             group.count += 1 if entry.width == group.form.width else (entry.width - 1) // group.form.width + 1
         for group in self.groups:
             group.make_room(group.count)
@@ -159,33 +171,43 @@ cdef class Batch:
                 group.count += 1
         return 0
 
-    cdef list prepare(self, bint blocking):
-        """After this, everything that can be refused has been, and no byte has moved."""
+    cdef list prepare(self, int64_t first_group, bint blocking):
+        """The jobs of the next groups. All that can be refused of those has then been."""
         cdef Transfer transfer
         cdef Group group
         cdef Job job
         cdef int64_t first, most
         cdef list jobs = []
         cdef dict leaders = {}
-        for group in self.groups:
-            most = most_stacked(&group.form)
-            try:
-                for first from 0 <= first < group.count by most:
-                    job = group.job_for(first, min(most, group.count - first), self.stream)
-                    job.prepare(&transfer, blocking)
-                    if len(self.groups) == 1 or not join_bundle(job, &transfer, leaders):
-                        jobs.append(job)
-                        self.kept.append(job.shelves)
-            except UncapturableError as error:
-                raise UncapturableError(f"entry {group.first_number}: {error}") from None
+        for place in range(first_group, min(first_group + PREPARED_GROUPS, len(self.groups))):
+            group = self.groups[place]
+            most = most_stacked(group.form)
+            for first from 0 <= first < group.count by most:
+                job = group.prepared_job(first, min(most, group.count - first), self.stream, blocking,
+                                         &transfer)
+                job.shelves, job.lists = self.kept, self.lists
+                if len(self.groups) > 1 and can_share(job, &transfer):
+                    job.is_listed = job.order.capturing and self.is_common(group) and fits_list(job)
+                    if not job.is_listed and join_bundle(job, &transfer, leaders):
+                        continue
+                jobs.append(job)
         return jobs
 
+    cdef bint is_common(self, Group group) except -1:
+        """Whether so many groups have its shape that a list takes fewer launches than bundles would."""
+        if self.groups_per_shape is None:
+            self.groups_per_shape = Counter([shape_of((<Group>each).form) for each in self.groups])
+        return len(self.groups_per_shape) == 1 or self.groups_per_shape[shape_of(group.form)] > KERNEL_PARTS
+
     cdef object run(self, bint blocking):
-        cdef Transfer transfer
         cdef Spans spans
         cdef Job job, last = None
+        cdef int64_t first
         cdef Pending pending = None if blocking else Pending.__new__(Pending)
-        cdef list jobs = self.prepare(blocking)
+        cdef list jobs = self.prepare(0, blocking), logged = [] if is_logging() else None
+        for first in range(PREPARED_GROUPS, len(self.groups), PREPARED_GROUPS):  # before any byte moves
+            self.prepare(first, blocking)
+            PyErr_CheckSignals()
         for note_write, owner in self.written:
             note_write(owner)
         memset(&spans, 0, sizeof(spans))
@@ -194,18 +216,17 @@ cdef class Batch:
             widen(&spans.of[SRC], (<Group>group).spans.of[SRC])
         reap(False)
         try:
-            for job in jobs:
-                if last is not None and not (
-                        last.plan.conditions.blocking == job.plan.conditions.blocking
-                        and pass_on(&last.order, &job.order)):
-                    self.finish(last, &spans, pending)
-                last = job
-                PyErr_CheckSignals()
-                if job.bundle is not None:
-                    run_bundle(job)
-                else:
-                    job.plan_again(&transfer, 0)
-                    job.run(&transfer)
+            for first in range(0, len(self.groups), PREPARED_GROUPS):
+                for job in self.prepare(first, blocking) if first else jobs:
+                    if last is not None and not (
+                            last.plan.conditions.blocking == job.plan.conditions.blocking
+                            and pass_on(&last.order, &job.order)):
+                        self.finish(last, &spans, pending)
+                    last = job
+                    _run_job(job)
+                    if logged is not None:
+                        logged.append(job)
+            send_lists(self.lists)
             if last is not None:
                 self.finish(last, &spans, pending)
         finally:  # after an error or an interrupt too, since the operands may be freed next
@@ -213,14 +234,25 @@ cdef class Batch:
                 wait_for_own_work(&last.order)
         if blocking:
             reap(True)
-        if jobs and is_logging():
-            log_copy(jobs, self.nbytes)
+        if logged:
+            log_copy(logged, self.nbytes)
         return pending
 
     cdef int finish(self, Job job, const Spans* spans, Pending pending) except -1:
         if not job.plan.conditions.blocking:
             hand_over(&job.order, spans, self.stream, self.kept, pending)
         return wait_for_own_work(&job.order)
+
+
+cdef int _run_job(Job job) except -1:
+    cdef Transfer transfer
+    PyErr_CheckSignals()
+    if job.bundle is not None:
+        return run_bundle(job)
+    if job.is_listed:
+        return run_listed(job)
+    job.plan_again(&transfer, 0)
+    return job.run(&transfer)
 
 
 cdef inline bint _holds(Region region, Span extent) noexcept:

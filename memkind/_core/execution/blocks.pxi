@@ -7,6 +7,7 @@ cdef enum:
     PORTABLE_AND_MAPPED = 3
 
 cdef list _idle_blocks = []
+cdef list _set_aside = []  # at most one idle block, which only the tables of batches may take
 cdef int64_t _staging_bytes = 0  # pinned, whether idle or in use
 cdef int64_t _pool_generation = 0  # blocks of an earlier one are freed when they come back
 
@@ -190,10 +191,19 @@ cdef int keep_blocks(list blocks) except -1:
     return 0
 
 
+cdef int set_aside(Block block) except -1:
+    """Keeps a block from the staged copies, which could otherwise leave none for a table."""
+    if _set_aside or block.generation != _pool_generation or 2 * block.nbytes > tuning.staging_bytes:
+        return keep_blocks([block])
+    _set_aside.append(block)
+    return 0
+
+
 cdef int release_blocks() except -1:
     """Frees the idle blocks now, and those in use when their copy ends."""
-    global _pool_generation, _idle_blocks
-    cdef list empty = []
+    global _pool_generation, _idle_blocks, _set_aside
+    cdef list empty = [], also_empty = []
     _pool_generation += 1
     _idle_blocks = empty
+    _set_aside = also_empty
     return 0

@@ -21,7 +21,7 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
     if request.empty or not count:
         return batch.run(blocking)
     batch.hold(request)
-    cdef Group group = _new_group(request, layout)
+    cdef Group group = _new_group(request.dst, request.src, layout)
     for side in range(2):
         operand = request.dst if side == DST else request.src
         assign(&pools[side], layout)
@@ -57,7 +57,7 @@ cdef object perform_blocks(dst, src, dst_index, src_index, object stream, bint b
     for number in range(count):
         group.starts[number][DST] = group.form.start[DST] + to[number] * group.steps[DST]
         group.starts[number][SRC] = group.form.start[SRC] + at[number] * group.steps[SRC]
-    group.fields, batch.nbytes = request.fields, count * payload(&group.form)
+    group.fields, group.entry_count, batch.nbytes = request.fields, count, count * payload(group.form)
     batch.groups.append(group)
     return batch.run(blocking)
 

@@ -25,27 +25,31 @@ cdef class Group:
     """Entries of one shape, between regions of the same two kinds. `starts` are the addresses of its blocks.
 
     Contiguous entries of several sizes are cut into blocks of one, so an entry's last block may overlap the
-    one before it.
+    one before it. A batch can have a group for each entry, so a group holds nothing large.
     """
 
-    cdef Request request
-    cdef Layout form
+    cdef Operand dst, src  # of some entry that follows the same streams
+    cdef Layout* form  # with room for only one more axis
     cdef list fields, regions
-    cdef tuple bases  # for each side, of all its regions
+    cdef tuple bases  # for each side, of all its regions, if it has several
     cdef Spans spans
     cdef int64_t[2] steps
-    cdef int64_t index, count, first_number, widest
+    cdef int64_t index, count, entry_count, first_number, widest
     cdef Pair* starts
 
     def __dealloc__(self):
+        PyMem_Free(self.form)
         PyMem_Free(self.starts)
 
     cdef int add(self, Region region, const Layout* layout, int side) except -1:
         cdef Span extent
         span(layout, side, &extent.low, &extent.high)
         widen(&self.spans.of[side], extent)
-        if self.regions[side] is not region:
-            self.regions[side] = region
+        cdef Region last = self.regions[side]
+        self.regions[side] = region
+        if last is not None and last is not region:
+            self.bases = self.bases or (set(), set())
+            (<set>self.bases[side]).add(last.extent.low + last.shift)
             (<set>self.bases[side]).add(region.extent.low + region.shift)
         return 0
 
@@ -62,41 +66,47 @@ cdef class Group:
         self.count = count
         return 0
 
-    cdef Job job_for(self, int64_t first, int64_t count, object stream):
+    cdef Job prepared_job(self, int64_t first, int64_t count, stream, bint blocking, Transfer* transfer):
         cdef Job job = Job.__new__(Job)
         cdef Request request = Request.__new__(Request)
-        request.dst, request.src = self.request.dst, self.request.src
+        request.dst, request.src = self.dst, self.src
         request.fields, request.is_part_of_batch = self.fields, True
-        job.request, job.stream, job.spans, job.shelves = request, stream, self.spans, []
+        job.request, job.stream, job.spans = request, stream, self.spans
         job.dst_reliance = self.describe_side(&job.plan.dst, DST)
         job.src_reliance = self.describe_side(&job.plan.src, SRC)
-        job.table.starts = self.starts + first
+        job.table.starts, job.table.is_cut = self.starts + first, self.count > self.entry_count
         job.table.steps = [self.steps[DST], self.steps[SRC]]
         job.table.must_look_up = [is_in_parts(&job.plan.dst), is_in_parts(&job.plan.src)]
-        assign(&request.layout, &self.form)
-        runs = stack_blocks(&request.layout, &job.table, count)
-        job.plan.conditions.blocks_per_run = count // runs
-        find_order(&job.order, request, &job.plan.dst, &job.plan.src, stream)
-        if job.order.capturing and runs > tuning.most_captured_calls:
-            raise UncapturableError(
-                f"the stream is being captured, and {runs} separate blocks are too many for a graph; "
-                f"capture at most {tuning.most_captured_calls} in one call")
+        assign(&request.layout, self.form)
+        cdef Conditions* conditions = &job.plan.conditions
+        conditions.runs = min(stack_blocks(&request.layout, &job.table, count), self.entry_count)
+        conditions.blocks = count
+        try:
+            find_order(&job.order, request, &job.plan.dst, &job.plan.src, stream)
+            conditions.saves_nodes = job.order.capturing
+            job.prepare(transfer, blocking)
+        except UncapturableError as error:
+            message, most = f"entry {self.first_number}: {error}", tuning.most_captured_calls
+            if conditions.capturing and not conditions.kernels and conditions.runs > most:
+                message += f"; without kernels, capture at most {most} separate blocks in one call"
+            raise UncapturableError(message) from None
         return job
 
     cdef list describe_side(self, Memory* memory, int side):
         """Returns the list that `memory.seams` points to, if it is a new one."""
         memory[0] = (<Region>self.regions[side]).memory
-        if len(<set>self.bases[side]) == 1 or memory.type == PAGEABLE or memory.cpu_only:
+        if self.bases is None or len(<set>self.bases[side]) <= 1 or memory.cpu_only:
             return None
         seams = sorted(self.bases[side])
         memory.seams = <void*>seams
         return seams
 
 
-cdef Group _new_group(Request request, const Layout* form):
+cdef Group _new_group(Operand dst, Operand src, const Layout* form):
     cdef Group group = Group.__new__(Group)
-    group.request, group.regions, group.bases = request, [None, None], (set(), set())
-    assign(&group.form, form)
+    group.dst, group.src, group.regions = dst, src, [None, None]
+    group.form = <Layout*>_resize(NULL, <char*>&form.axes[form.ndim + 1] - <char*>form)
+    assign(group.form, form)
     return group
 
 

@@ -29,19 +29,21 @@ cdef object locate_side(Memory* memory, Span* extent, Layout* layout, Operand op
 cdef class Job:
     """One call, or one part of a batch, and all that it holds.
 
-    `slots` are the blocks of the transfer that is running. `shelves` hold the tables that its kernels read.
+    `slots` are the blocks of the transfer that is running. `shelves` and `lists` are its batch's: the former
+    keeps the tables that kernels read, and the latter gathers the blocks that are captured.
     """
 
     cdef Request request
     cdef object stream, dst_reliance, src_reliance
     cdef Block snapshot
     cdef list slots, shelves
+    cdef dict lists
     cdef Spans spans
     cdef Table table
     cdef Order order
     cdef Plan plan
     cdef Address[2] alias_offsets  # from each operand's address to the one that a kernel uses
-    cdef bint only_plans, would_load
+    cdef bint only_plans, would_load, is_listed
     cdef list bundle  # the jobs that share its launch
 
     def __cinit__(self):
@@ -203,8 +205,8 @@ cdef class Job:
         cdef int64_t done = 0
         while halve(layout, &part, step):
             self.make_calls(&part, step, stream)
-        if step.action == KERNEL and self.launch(layout, step, stream):
-            return 0
+        if step.action == KERNEL:
+            return self.launch(layout, step, stream)
         if not has_stand_ins(layout):
             return _copy_boxes(layout, step, stream, self.plan.conditions.refusals != 0)
         while next_run(&part, layout, &self.table, &done):
@@ -212,26 +214,25 @@ cdef class Job:
             PyErr_CheckSignals()
         return 0
 
-    cdef bint launch(self, Layout* layout, const Step* step, Stream* stream) except -1:
-        """False if it needs a table that a graph could not keep, or that no memory can be had for."""
+    cdef int launch(self, Layout* layout, const Step* step, Stream* stream) except -1:
+        """Scattered blocks go by tables; but in lists if a graph must keep them, or no table can be had."""
         cdef Launch launch
-        cdef Address table = 0
-        cdef list scratch = None
-        if has_stand_ins(layout):
-            scratch = []
-            if not self.order.capturing:
-                table = place_table(layout, &self.table, self.alias_offsets, self.shelves, scratch,
-                                    &self.order, stream)
-            if not table:
-                return False
+        cdef Layout part
+        cdef Address[2] offsets
+        cdef int64_t done = 0
         layout.start[DST] += self.alias_offset(layout, step.dst, DST, stream)
         layout.start[SRC] += self.alias_offset(layout, step.src, SRC, stream)
-        find_launch(&launch, layout, step.lead)
-        try:
-            context_of(stream).kernels.launch(stream, &launch, table)
-        finally:
-            keep_blocks(scratch)
-        return True
+        if not has_stand_ins(layout):
+            find_launch(&launch, layout, step.lead)
+            return context_of(stream).kernels.launch(stream, &launch, 0)
+        for side in range(2):
+            offsets[side] = self.alias_offsets[side] if is_stand_in(layout.start[side]) else 0
+        cdef dict lists = self.lists if self.order.capturing else {}
+        while next_blocks(&part, layout, most_table_rows(), &done):
+            if self.order.capturing or not launch_with_table(
+                    &part, step.lead, &self.table, offsets, self.shelves, &self.order, stream):
+                list_blocks(lists, &part, pop_blocks(&part), step.lead, &self.table, offsets, stream)
+        return 0 if self.order.capturing else send_lists(lists)
 
     cdef Address alias_offset(self, const Layout* layout, const Memory* memory, int side,
                               const Stream* stream) except? -1:

@@ -6,12 +6,13 @@ cdef enum:
     PATTERN_BYTES = 48 << 10  # hold either side of a checking copy
     TABLE_BYTES = 256  # hold its table
     SHORT_SIDE = 20
+    STRIDED_BLOCKS = 5
 
 cdef enum KernelState:
     UNTRIED, LOADING, READY, FAILED
 
-cdef tuple FAMILIES = ((b"items", ITEMS, TILES), (b"tile", TILES, TILES_IN_WORDS),
-                       (b"words", TILES_IN_WORDS, KERNELS))
+cdef list KERNEL_NAMES = (b"items_1 items_2 items_4 items_8 items_16 tile_1 tile_2 tile_4 tile_8 tile_16 "
+                          b"words_1 words_2 list").split()
 cdef bint _warned = False
 
 
@@ -67,11 +68,10 @@ cdef class Kernels:
         cdef Runtime runtime = <Runtime>stream.runtime
         image = kernel_image(runtime.platform, runtime.path, stream.device)
         runtime.call(stream.context, WAITING, runtime.api.module_load, <Word>&module, <Word><char*>image)
-        for family, first, end in FAMILIES:
-            for number in range(first, end):
-                name = b"memkind_%s_%d" % (family, 1 << number - first)
-                runtime.call(stream.context, RELAXED, runtime.api.module_function,
-                             <Word>&self.functions[<int>number], module, <Word><char*>name)
+        for number in range(<int>KERNELS):
+            name = b"memkind_" + KERNEL_NAMES[number]
+            runtime.call(stream.context, RELAXED, runtime.api.module_function, <Word>&self.functions[number],
+                         module, <Word><char*>name)
         self.module = module
         return 0
 
@@ -87,7 +87,7 @@ cdef class Kernels:
             (<unsigned char*>results.address)[index] = <unsigned>(index * index * 2654435761LL) >> 24
         memcpy(<void*>expected.address, <void*>results.address, results.nbytes)
         try:
-            for index in range(<int>KERNELS):
+            for index in range(<int>LIST):
                 _checking_copy(&layout, index, expected.address)
                 copy_on_cpu(&layout, False, NULL)
                 _checking_copy(&layout, index, alias)
@@ -96,19 +96,59 @@ cdef class Kernels:
                 if launch.kernel != index:
                     raise KernelError(f"the check misses kernel {index}")
                 self.launch(stream, &launch, alias + tables + index * TABLE_BYTES)
+            self.check_lists(stream, alias, expected.address)
         finally:
             wait(stream)
         if memcmp(<void*>expected.address, <void*>results.address, tables):
             raise KernelError("they copied a test pattern wrongly")
         return 0
 
+    cdef int check_lists(self, const Stream* stream, Address alias, Address expected) except -1:
+        """A full list of contiguous blocks and one of strided ones. Both need every size of word."""
+        cdef Layout block
+        cdef ListLaunch launch
+        cdef Address[2] start
+        cdef int number, count
+        for count in (<int>LISTED_BLOCKS, STRIDED_BLOCKS):
+            for number in range(count):
+                _checking_block(&block, number, count == STRIDED_BLOCKS)
+                if not number:
+                    start_list(&launch, &block)
+                for side in range(2):
+                    start[side], block.start[side] = alias + block.start[side], expected + block.start[side]
+                add_to_list(&launch, start, payload(&block))
+                copy_on_cpu(&block, False, NULL)
+            self.launch_list(stream, &launch)
+        return 0
+
     cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:
-        cdef void* arguments = &launch.arguments
-        cdef Runtime runtime = <Runtime>stream.runtime
         launch.arguments.shifts = shifts
-        return runtime.call(stream.context, WITHOUT_GIL, runtime.api.launch, self.functions[launch.kernel],
-                            launch.groups, launch.parts, 1, KERNEL_LANES, 1, 1, 0, stream.handle,
-                            <Word>&arguments)
+        return self.start(stream, launch.kernel, launch.groups, launch.parts, &launch.arguments)
+
+    cdef int launch_list(self, const Stream* stream, ListLaunch* launch) except -1:
+        """Leaves the list empty."""
+        finish_list(launch)
+        self.start(stream, LIST, launch.arguments.groups, launch.count, &launch.arguments)
+        launch.count = 0
+        return 0
+
+    cdef int start(self, const Stream* stream, int kernel, int64_t groups, int parts,
+                   void* arguments) except -1:
+        cdef Runtime runtime = <Runtime>stream.runtime
+        return runtime.call(stream.context, WITHOUT_GIL, runtime.api.launch, self.functions[kernel], groups,
+                            parts, 1, KERNEL_LANES, 1, 1, 0, stream.handle, <Word>&arguments)
+
+
+cdef void _checking_block(Layout* block, int number, bint is_strided) noexcept:
+    """Counts from the start of the patterns. The first contiguous block takes several groups and turns."""
+    block.start[DST] = (LIST + 1) * PATTERN_BYTES + (1 << number % 5)
+    block.start[SRC], block.ndim = 1024 + 48 * number, 2 * is_strided
+    if is_strided:
+        block.start[DST] += PATTERN_BYTES // 4 * 3 + 1024 * number
+        block.width, block.axes[0], block.axes[1] = 32, Axis(3, [48, -64]), Axis(5, [160, 208])
+    else:
+        block.start[DST] += number and PATTERN_BYTES // 4 + 96 * number
+        block.width = 17 + number % 47 if number else PATTERN_BYTES // 5
 
 
 cdef void _checking_copy(Layout* layout, int kernel, Address base) noexcept:
@@ -144,7 +184,7 @@ cdef void _checking_launch(Launch* launch, const Layout* layout, int kernel) noe
 
 cdef void _stack_outer_axis(Layout* layout, Pair* starts) noexcept:
     """Makes the steps of the outer axis the blocks of a table, so that the check covers the lookup too."""
-    cdef Table table = Table(starts, [0, 0], [True, True], [0, 0], [0, 0])
+    cdef Table table = Table(starts, [0, 0], [True, True], [0, 0], [0, 0], False)
     cdef Pair no_offsets = [0, 0]
     layout.ndim -= 1
     cdef Axis outer = layout.axes[layout.ndim]

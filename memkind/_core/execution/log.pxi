@@ -18,7 +18,8 @@ cdef int log_copy(list jobs, nbytes) except -1:
     waited = False
     for job in jobs:
         plan = describe(&job.plan, job.request, job.plan.conditions.blocking or job.would_load)
-        route = f"{plan.route}: {plan.reason}" if job.bundle is None else "kernel: small entries share one"
+        is_alone = job.bundle is None and not job.is_listed
+        route = f"{plan.route}: {plan.reason}" if is_alone else "kernel: small entries share one"
         routes[f"{plan.kind.name}, {route}"] = None
         waited = waited or plan.waits
     shown = "; ".join(list(routes)[:MOST_LOGGED_ROUTES]) + "; ..." * (len(routes) > MOST_LOGGED_ROUTES)

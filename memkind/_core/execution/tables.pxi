@@ -10,7 +10,7 @@ cdef void* _shelf = NULL  # the one with room. It is not counted as a reference,
 @cython.final
 @cython.no_gc
 cdef class Shelf:
-    """A block that the tables of many copies share. It goes back to the pool when they are all done."""
+    """A block that the tables of many copies share. When they are all done, it is set aside for the next."""
 
     cdef Block block
     cdef int64_t used
@@ -20,15 +20,33 @@ cdef class Shelf:
         if _shelf == <void*>self:
             _shelf = NULL
         if self.block is not None and Py_IsInitialized():
-            keep_blocks([self.block])
+            set_aside(self.block)
 
 
-cdef Address place_table(const Layout* layout, const Table* table, const Address* alias_offsets, list shelves,
-                         list scratch, Order* order, Stream* stream) except? -1:
+cdef inline int64_t most_table_rows() noexcept:
+    """A table that outgrew the pool's blocks would be freed after use, and freeing waits for the GPU."""
+    return max(1, tuning.block_bytes() // ROW_BYTES)
+
+
+cdef bint launch_with_table(const Layout* layout, int lead, const Table* table, const Address* alias_offsets,
+                            list shelves, Order* order, Stream* stream) except -1:
+    """False if no memory can be had for the table. `shelves` must be kept until the kernel is done."""
+    cdef Launch launch
+    cdef list scratch = []
+    find_launch(&launch, layout, lead)
+    try:
+        if shifts := _place_table(layout, table, alias_offsets, shelves, scratch, order, stream):
+            context_of(stream).kernels.launch(stream, &launch, shifts)
+    finally:
+        keep_blocks(scratch)
+    return shifts != 0
+
+
+cdef Address _place_table(const Layout* layout, const Table* table, const Address* alias_offsets,
+                          list shelves, list scratch, Order* order, Stream* stream) except? -1:
     """Puts a layout's part of a table where a kernel on the stream can read it; 0 if it cannot.
 
-    Returns the address that block 0 would have there. `shelves` must be kept until the kernel is done, and
-    `scratch` be given to `keep_blocks` after the launch.
+    Returns the address that block 0 would have there.
     """
     cdef int64_t first = 0, count = blocks_in(layout, &first), nbytes = count * ROW_BYTES
     cdef Shelf shelf = _shelf_for(nbytes, order, stream)
@@ -53,16 +71,22 @@ cdef Address place_table(const Layout* layout, const Table* table, const Address
 cdef Shelf _shelf_for(int64_t nbytes, Order* order, const Stream* stream):
     global _shelf
     cdef Shelf shelf = <Shelf>_shelf if _shelf else None
-    if shelf is not None and (
-            <void*>shelf.block.runtime == stream.runtime and shelf.used + nbytes <= shelf.block.nbytes
-            and shelf.block.generation == _pool_generation and shelf.block.is_alive()):
+    if shelf is not None and _has_room(shelf.block, shelf.used + nbytes, stream):
         return shelf
     shelf = Shelf.__new__(Shelf)
-    shelf.block = _take_table_block(PINNED, nbytes, order, stream)
-    if shelf.block is None:
+    cdef Block block = _set_aside.pop() if _set_aside else None
+    if block is None or not _has_room(block, nbytes, stream):
+        keep_blocks(None if block is None else [block])
+        block = _take_table_block(PINNED, nbytes, order, stream)
+    if block is None:
         return None
-    _shelf = <void*>shelf
+    shelf.block, _shelf = block, <void*>shelf
     return shelf
+
+
+cdef inline bint _has_room(Block block, int64_t nbytes, const Stream* stream) noexcept:
+    return (<void*>block.runtime == stream.runtime and nbytes <= block.nbytes
+            and block.generation == _pool_generation and block.is_alive())
 
 
 cdef Block _take_table_block(int type, int64_t nbytes, Order* order, const Stream* stream):

@@ -12,7 +12,8 @@ enum {
     TILE_WORD = 4,            /* narrower items travel in words of this size if they are aligned */
     STAND_IN_BIT = 61,        /* marks an address that stands in for one in a block of a table */
     BLOCK_BITS = 42,          /* of such an address; those above them are the number of the block */
-    MOST_BLOCKS = 1 << (STAND_IN_BIT - BLOCK_BITS)
+    MOST_BLOCKS = 1 << (STAND_IN_BIT - BLOCK_BITS),
+    LISTED_BLOCKS = 204       /* fill the 4096 bytes that CUDA allows for a kernel's arguments */
 };
 
 /* For n below 2^31, n / d is the high half of 2 * n * magic, shifted right. AMD's GPUs cannot divide. */
@@ -55,5 +56,18 @@ typedef struct {
     TileWalk walk[2];
     KernelAxis axes[KERNEL_AXES];
 } KernelArguments;
+
+/* Blocks whose addresses travel with the launch, so that it needs no table. The second index of a group says
+ * which it copies. They are contiguous and of any sizes, or else they have one shape. */
+typedef struct {
+    unsigned groups;                /* for each block */
+    unsigned axis_count, nbytes;    /* of the shape, or 0. Its axes count bytes */
+    unsigned widest_word;           /* that its rows and strides allow */
+    long long starts[LISTED_BLOCKS][2];
+    union {
+        unsigned sizes[LISTED_BLOCKS];
+        KernelAxis axes[KERNEL_AXES];
+    };
+} ListArguments;
 
 #endif

@@ -171,6 +171,36 @@ ON_GPU void copy_tile(const KernelArguments& copy) {
     }
 }
 
+template <class Word>
+ON_GPU void copy_word(const long long (&address)[2]) {
+    at<Word>(address[DST]) = at<Word>(address[SRC]);
+}
+
+// Each block goes in the widest words that its own addresses allow, and then any bytes that are left.
+KERNEL memkind_list(const ListArguments list) {
+    const long long dst = list.starts[PART][DST], src = list.starts[PART][SRC];
+    // With a choice between two loads, ROCm 5.2 would copy all the arguments to scratch memory.
+    const unsigned nbytes = list.nbytes + (list.axis_count ? 0 : list.sizes[PART]);
+    const unsigned bits = unsigned(dst | src) | list.widest_word, word = bits & -bits;
+    const unsigned first = GROUP * KERNEL_LANES + LANE, in_words = nbytes & -word;
+    ROLLED for (unsigned byte = first * word; byte < in_words; byte += list.groups * KERNEL_LANES * word) {
+        long long address[2] = {dst + byte, src + byte};
+        ROLLED for (unsigned number = 0, index = byte; number < list.axis_count; ++number) {
+            const KernelAxis axis = list.axes[number];
+            index = divide(index, axis.inner_length);
+            address[DST] += index * axis.jump[DST], address[SRC] += index * axis.jump[SRC];
+        }
+        if (word == 16) copy_word<Bytes16>(address);
+        else if (word == 8) copy_word<Bytes8>(address);
+        else if (word == 4) copy_word<Bytes4>(address);
+        else if (word == 2) copy_word<Bytes2>(address);
+        else copy_word<Bytes1>(address);
+    }
+    if (in_words + first < nbytes) copy_word<Bytes1>({dst + in_words + first, src + in_words + first});
+}
+
+static_assert(sizeof(ListArguments) <= 4096, "CUDA would refuse the launch");
+
 KERNEL memkind_items_1(const KernelArguments copy) { copy_items<Bytes1>(copy); }
 KERNEL memkind_items_2(const KernelArguments copy) { copy_items<Bytes2>(copy); }
 KERNEL memkind_items_4(const KernelArguments copy) { copy_items<Bytes4>(copy); }

@@ -8,7 +8,7 @@ from memkind._core.runtimes cimport PINNED, Address, Box, Memory
 cdef extern from "arguments.h" nogil:
     enum:
         KERNEL_LANES, KERNEL_BATCH, KERNEL_BATCH_BYTES, TILE_BYTES, TILE_WORD
-        KERNEL_AXES, KERNEL_PARTS, STAND_IN_BIT, BLOCK_BITS, MOST_BLOCKS
+        KERNEL_AXES, KERNEL_PARTS, STAND_IN_BIT, BLOCK_BITS, MOST_BLOCKS, LISTED_BLOCKS
 
     ctypedef struct Divisor:
         unsigned magic, shift
@@ -37,11 +37,18 @@ cdef extern from "arguments.h" nogil:
         TileWalk[2] walk
         KernelAxis* axes
 
+    ctypedef struct ListArguments:
+        unsigned groups, axis_count, nbytes, widest_word
+        long long[1][2] starts
+        unsigned* sizes
+        KernelAxis* axes
+
 cdef enum:  # the first kernel of each family, whose items double from 1 byte; and how many there are
     ITEMS = 0
     TILES = 5
     TILES_IN_WORDS = 10
-    KERNELS = 12
+    LIST = 12
+    KERNELS = 13
 
 cdef enum Answer:  # to whether layouts share a byte
     NO, YES, UNDECIDED
@@ -68,6 +75,10 @@ cdef struct Launch:
     int64_t groups, word  # the latter is the size of each access
     KernelArguments arguments
 
+cdef struct ListLaunch:
+    int count
+    ListArguments arguments
+
 ctypedef int64_t Pair[2]  # a number for each side
 
 cdef struct Table:  # where the blocks of a batch lie
@@ -75,6 +86,7 @@ cdef struct Table:  # where the blocks of a batch lie
     Pair steps  # from a block to one that can be copied with it in one call
     bint[2] must_look_up  # a side, even if its blocks are evenly spaced
     Pair first, stride  # of the addresses that the layout gives them
+    bint is_cut  # some entries are several blocks, the last of which may overlap the one before it
 
 cdef struct Entry:  # one copy of a batch
     Address[2] start
@@ -87,7 +99,8 @@ cdef struct Conditions:
     int stream_device
     int over_budget, refusals  # how often the executor could not have a pinned block, and why
     bint no_scratch
-    int64_t blocks_per_run  # of a table, on average
+    int64_t blocks, runs  # of a table
+    bint saves_nodes  # a kernel should take the place of any two runtime calls
 
 cdef struct Buffer:  # `slots` blocks of `nbytes` for the executor to provide, which chunks use in turn
     Memory memory  # first, so that a step can point to it
@@ -111,7 +124,7 @@ cdef struct Transfer:  # a layout, and the steps that are repeated for each of i
     const char* route
     const char* reason
     int step_count, buffer_count, lag
-    bint overlapping, backwards, may_use_kernels
+    bint overlapping, backwards, may_use_kernels, saves_nodes
     bint borrows  # it uses memory of memkind's, which a graph could not keep
     bint waits  # it must be done before the call goes on
     bint waits_first  # it would not wait for the streams' earlier work by itself
@@ -172,7 +185,11 @@ cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexc
 cdef void box_at(Box* box, const Boxes* boxes, int64_t index) noexcept
 cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept
-cdef int64_t shared_word(const Transfer* transfer, const Conditions* conditions) noexcept
+cdef void start_list(ListLaunch* launch, const Layout* block) noexcept
+cdef bint add_to_list(ListLaunch* launch, const Address* start, int64_t nbytes) noexcept
+cdef void finish_list(ListLaunch* launch) noexcept
+cdef bint can_share_launch(const Transfer* transfer, const Conditions* conditions) noexcept
+cdef int64_t shared_word(const Transfer* transfer) noexcept
 cdef void assign(Layout* target, const Layout* layout) noexcept nogil
 cdef void narrow(Layout* layout, int axis, int64_t first, int64_t length) noexcept nogil
 cdef void simplify(Layout* layout, int lead) noexcept nogil
@@ -185,4 +202,8 @@ cdef int64_t stack_blocks(Layout* layout, Table* table, int64_t count) noexcept
 cdef void write_shifts(Pair* shifts, const Table* table, int64_t first, int64_t count,
                        const Address* offsets) noexcept
 cdef int64_t blocks_in(const Layout* layout, int64_t* lowest) noexcept
+cdef bint next_blocks(Layout* part, const Layout* layout, int64_t most, int64_t* done) noexcept
+cdef Axis pop_blocks(Layout* layout) noexcept
+cdef Address real_start(const Layout* layout, const Axis* blocks, const Table* table, int side,
+                        int64_t block) noexcept nogil
 cdef bint next_run(Layout* run, const Layout* layout, const Table* table, int64_t* done) noexcept nogil

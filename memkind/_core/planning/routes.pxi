@@ -18,6 +18,7 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
     transfer.overlapping = overlapping != NO
     transfer.backwards = transfer.overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
     transfer.may_use_kernels = _allows_kernels(dst, src, conditions)
+    transfer.saves_nodes = conditions.saves_nodes
     if dst.gpu_only and src.gpu_only:
         _between_gpus(transfer, conditions)
     elif dst.gpu_only or src.gpu_only:
@@ -191,18 +192,22 @@ cdef const Memory* _add_host_buffer(Transfer* transfer, const Memory* gpu, int o
     return _add_buffer(transfer, PAGEABLE if misses > 1 else PINNED, gpu, order, 1 if misses else RING)
 
 
-cdef int64_t shared_word(const Transfer* transfer, const Conditions* conditions) noexcept:
-    """0 unless a transfer of a batch can share a launch. Then it should, with those that give the same."""
-    cdef const Layout* layout = &transfer.layout
+cdef bint can_share_launch(const Transfer* transfer, const Conditions* conditions) noexcept:
+    """Whether a kernel on the copy's stream could take a transfer of a batch as it is, with no table."""
     cdef const Memory* memory
     for side in range(2):
         memory = transfer.dst if side == DST else transfer.src
         if is_in_parts(memory) or not _is_tracked(memory, conditions.stream_runtime) or (
                 memory.gpu_only and memory.device != conditions.stream_device):
-            return 0
-    if not (_allows_kernels(transfer.dst, transfer.src, conditions)
-            and (transfer.dst.gpu_only or transfer.src.gpu_only) and not has_stand_ins(layout)
-            and layout.ndim < KERNEL_AXES // KERNEL_PARTS and payload(layout) <= tuning.shared_launch_bytes):
+            return False
+    return _allows_kernels(transfer.dst, transfer.src, conditions) and not has_stand_ins(&transfer.layout)
+
+
+cdef int64_t shared_word(const Transfer* transfer) noexcept:
+    """0 unless such a transfer should join a bundle: one of those that give the same."""
+    cdef const Layout* layout = &transfer.layout
+    if not ((transfer.dst.gpu_only or transfer.src.gpu_only) and layout.ndim < KERNEL_AXES // KERNEL_PARTS
+            and payload(layout) <= tuning.shared_launch_bytes):
         return 0
     return _alignment(layout, layout.width | TILE_WORD)
 

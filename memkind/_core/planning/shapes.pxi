@@ -4,11 +4,11 @@ cdef int64_t HOST_LINE_BYTES = 64
 
 
 cdef bint _prefer_kernel(const Transfer* transfer, Step* step) except -1:
-    """Turns a runtime copy on one GPU into a kernel, if that is allowed and quicker."""
+    """Turns a runtime copy on one GPU into a kernel, if that is allowed and quicker, or saves nodes."""
     cdef Layout layout
     if step.action == RUNTIME_COPY and transfer.may_use_kernels and transfer.layout.ndim:
         step_layout(&layout, transfer, step, 0)
-        if _repays_kernel(&layout, step):
+        if _repays_kernel(&layout, step) or transfer.saves_nodes and count_calls(&layout, step) > 1:
             step.action = KERNEL
     return step.action == KERNEL
 
@@ -145,4 +145,5 @@ cdef bint _takes_too_many_calls(const Transfer* transfer, const Step* direct,
 
 cdef int64_t _merged_calls(const Layout* layout, const Step* step, const Conditions* conditions) except -1:
     """An estimate that allows for the adjacent blocks of a table, which go in one call."""
-    return parts(count_calls(layout, step), conditions.blocks_per_run if has_stand_ins(layout) else 1)
+    cdef int64_t calls = count_calls(layout, step)
+    return parts(calls, conditions.blocks) * conditions.runs if has_stand_ins(layout) else calls

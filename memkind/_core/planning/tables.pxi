@@ -75,11 +75,33 @@ cdef inline int64_t _block_of(Address stand_in) noexcept nogil:
 
 
 cdef int _block_axis(const Layout* layout) noexcept nogil:
-    """Of a layout with stand-ins; -1 if it lies within one block."""
+    """-1 if the layout lies within one block, or has no stand-ins."""
     for axis in range(layout.ndim):
         if _counts_blocks(layout, axis):
             return axis
     return -1
+
+
+cdef bint next_blocks(Layout* part, const Layout* layout, int64_t most, int64_t* done) noexcept:
+    """The next `most` blocks or fewer, after the `done` ones. False if there are no more."""
+    cdef int axis = _block_axis(layout)
+    if done[0] >= (1 if axis < 0 else layout.axes[axis].length):
+        return False
+    assign(part, layout)
+    if axis >= 0:
+        narrow(part, axis, done[0], most)
+    done[0] += most
+    return True
+
+
+cdef Axis pop_blocks(Layout* layout) noexcept:
+    """Leaves the layout of the first block."""
+    return _pop(layout, _block_axis(layout))
+
+
+cdef inline bint _continues(int64_t dst_skip, int64_t src_skip, int64_t length, int64_t more) noexcept nogil:
+    """Whether `more` bytes, this far from the start of a contiguous copy of `length`, only lengthen it."""
+    return dst_skip == src_skip and 0 < dst_skip <= length <= dst_skip + more
 
 
 cdef bint next_run(Layout* run, const Layout* layout, const Table* table, int64_t* done) noexcept nogil:
@@ -91,24 +113,30 @@ cdef bint next_run(Layout* run, const Layout* layout, const Table* table, int64_
         return False
     assign(run, layout)
     for side in range(2):
-        run.start[side] = _real_start(layout, &blocks, table, side, done[0])
+        run.start[side] = real_start(layout, &blocks, table, side, done[0])
         if is_stand_in(layout.start[side]):
             found.stride[side] = table.steps[side] if blocks.stride[side] > 0 else -table.steps[side]
     while done[0] + found.length < blocks.length and (
-            _real_start(layout, &blocks, table, DST, done[0] + found.length)
+            real_start(layout, &blocks, table, DST, done[0] + found.length)
             == run.start[DST] + found.length * found.stride[DST]
-            and _real_start(layout, &blocks, table, SRC, done[0] + found.length)
+            and real_start(layout, &blocks, table, SRC, done[0] + found.length)
             == run.start[SRC] + found.length * found.stride[SRC]):
         found.length += 1
     done[0] += found.length
     if axis >= 0:
         run.axes[axis] = found
     simplify(run, DST)
+    while table.is_cut and not run.ndim and layout.ndim == 1 and done[0] < blocks.length:
+        skip = real_start(layout, &blocks, table, DST, done[0]) - run.start[DST]
+        if not _continues(skip, real_start(layout, &blocks, table, SRC, done[0]) - run.start[SRC], run.width,
+                          layout.width):
+            break
+        run.width, done[0] = skip + layout.width, done[0] + 1
     return True
 
 
-cdef inline Address _real_start(const Layout* layout, const Axis* blocks, const Table* table, int side,
-                                int64_t block) noexcept nogil:
+cdef inline Address real_start(const Layout* layout, const Axis* blocks, const Table* table, int side,
+                               int64_t block) noexcept nogil:
     cdef Address start = layout.start[side] + block * blocks.stride[side]
     if not is_stand_in(start):
         return start
