@@ -7,6 +7,7 @@ import os
 
 import numpy as np
 import pytest
+from graphs import lasting_mirror  # noqa: F401
 from routes import tuned
 
 import memkind
@@ -17,20 +18,6 @@ from memkind._driver import Memory
 BLOCKS, SIZE = 2000, 48
 HANDFUL = 4
 PER_LAUNCH = 200  # blocks, where there is no table
-_pages_in_graphs = []
-
-
-@pytest.fixture
-def mirror(mirror):
-    """ROCm 5.2 never unpins what a graph has copied, so later tests must not be given the same addresses."""
-
-    def keeping_pages(memory, *arguments):
-        made = mirror(memory, *arguments)
-        if memory in (Memory.REGISTERED, Memory.REGISTERED_PARTS):
-            _pages_in_graphs.append(made.block.array())
-        return made
-
-    return keeping_pages
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import os
 
 import numpy as np
 import pytest
+from graphs import lasting_mirror  # noqa: F401
 from mirrors import copy_both
 from routes import FORCED, tuned
 
