@@ -100,6 +100,8 @@ FAILURES = {
         WRONG,
     ),
     "a part left out": (planted("copy.parts[PART]", "copy.parts[0]"), WRONG),
+    "a listed block's last bytes": (planted("if (in_words + first < nbytes)", "if (false)"), WRONG),
+    "a wrong size in a list": (planted("list.sizes[PART]", "list.sizes[PART % 128]"), WRONG),
     "swapped bytes": (planted("words[k] >> 8 * sizeof(Item) * part", "words[k] >> 8 * (part ^ 1)"), WRONG),
     "no build": (
         planted("typedef unsigned Bytes4;", "typedef nothing Bytes4;"),

@@ -82,6 +82,7 @@ class Witness(NamedTuple):
     variants: str = ""
     strides: tuple[int, ...] = ()  # the destination's; by default both sides have padded rows and slices
     offset: int = 0  # the destination's
+    src_offset: int = 0
     slack: int = 0  # bytes of its allocation after the copy's last; below 0, an overrun
     null: bool = False  # a null pointer in its place
     unmapped: bool = False

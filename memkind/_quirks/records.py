@@ -153,6 +153,11 @@ class Quirk:
         "cannot reach the other side", "Runs it on the owner", "measured without peer access",
         avoided_by=EVERY_WAY, part_of="WRONG_GPU_RUNS_COPY",
         witnesses=[W("pageable", "device", gpus=(0, 0, 1), needs="no peer access")])
+    PEER_STAGING_OVERRUNS = Record(
+        "from 6.4", [WRONG, CRASH], "A 2D or 3D copy between GPUs that are no peers writes past HIP's own "
+        "buffer, if its source lies more than 4 MiB into an allocation", "Only linear copies cross GPUs",
+        "measured", avoided_by=EVERY_WAY,
+        witnesses=[W("device", "device", src_offset=8 << 20, gpus=(0, 1, 0), needs="no peer access")])
     UPLOAD_ON_WRONG_GPU = Record(
         "to 6.1", [CRASH], "A 1D upload from pinned or managed memory to GPU 0 runs on the current GPU, "
         "even if that has not been given access", "Runs it on the owner", "measured", "ROCm/clr@57a2d5b87",
@@ -217,7 +222,8 @@ class Quirk:
         "Pairs it only with memory of its own GPU", "measured on 6.2 to 6.4", avoided_by=EVERY_WAY,
         limits=[Limit([HEADER, GUARD], "capture"), Limit([HEADER, GUARD], "two GPUs", cover=Cover.REFUSED)],
         witnesses=[W("vmm", "pinned", (8,), gpus=(0, 0, 1)),
-                   W("vmm", "pinned", (8,), "capture", gpus=(0, 0, 1)),
+                   W("vmm", "pinned", (8,), "capture", gpus=(0, 0, 1), shows_on="to 6.3"),
+                   W("vmm", "pinned", mode="capture", gpus=(1, 1, 0), shows_on="from 6.4"),
                    W("vmm", "vmm", (8,), gpus=(0, 0, 1))])
     ODD_PITCH_SLOW = Record(
         "to 7.14", [SLOW], "A host/device copy whose pitch is no multiple of 4 is one transfer a row",

@@ -56,6 +56,7 @@ def prepare(release: str | os.PathLike[str], machine: Machine = _DEFAULT_MACHINE
         **to_environment(machine),
         "AMD_COMGR_CACHE_DIR": str(cache.root() / "comgr"),
         "MEMKIND_EMULATED_RELEASE": name,
+        "MEMKIND_EMULATED_VERSION": found.library.name.partition(".so.")[2],
         "MEMKIND_HIP_LIBRARY": str(found.library),
     }
     return Launch((str(scripts.python),), (str(scripts.run),), environment, found.library)

@@ -64,8 +64,8 @@ _THRESHOLDS = {
     16 << 10: 24,  # GPU_FORCE_BLIT_COPY_SIZE: up to here a kernel copies, and not the DMA engine
     1 << 20: 64,  # pinnedMinXferSize_, stagedXferSize_ and ROC_P2P_SDMA_SIZE
     4 << 20: 12,  # kP2PStagingSize, between GPUs that are no peers
-    32 << 20: 3,  # pinnedXferSize_ from 6.4, and a pool's chunk from 7.0
-    128 << 20: 1,  # pinnedXferSize_ before that
+    32 << 20: 3,  # pinnedXferSize_ in 6.4, and a pool's chunk from 7.0
+    128 << 20: 1,  # pinnedXferSize_ in 6.0
 }
 _MOST_MANAGED = 1 << 20  # migration is slow
 

@@ -90,9 +90,13 @@ static inline int memkind_query_hip_(const memkind_runtime_ *hip, uintptr_t addr
     size_t size = 0;
     int type, status = memkind_quietly_(hip, hip->attributes(&found, address));
     if (status == MEMKIND_INVALID_VALUE_ && hip->has[MEMKIND_PAGEABLE_QUERY_FAILS_]) return 0;
-    if (status == MEMKIND_OUT_OF_MEMORY_) { /* how OWNER_MISREPORTED shows without peer access */
-        int hidden = memkind_ask_hsa_(hip, address, memory);
-        return memory->hsa_type ? hidden : status;
+    if (status == MEMKIND_OUT_OF_MEMORY_) { /* HIP takes it for GPU 0's, which is no peer of its owner */
+        const memkind_attributes_ of_chunk = {MEMKIND_DEVICE, 0, address, 0, 0, 0};
+        if (!hip->has[MEMKIND_POOL_CHUNK_REPORTED_] || memkind_access_(hip, 0, address) < 0) {
+            int hidden = memkind_ask_hsa_(hip, address, memory);
+            return memory->hsa_type ? hidden : status;
+        }
+        found = of_chunk, status = 0;
     }
     if (status) return status;
     type = memkind_decode_type_(hip, found.type, found.is_managed);

@@ -121,6 +121,15 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
     return MEMKIND_NO_QUIRK_;
 }
 
+/* Between GPUs that are no peers, HIP puts the rows in its buffer where they lie in their allocation. */
+static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    const memkind_side_ *dst = &copy->dst, *src = &copy->src;
+    int is_staged_whole = src->slice <= MEMKIND_PEER_STAGE_ / copy->depth || copy->fault_count; /* once cut */
+    return copy->axes > 1 && dst->memory.type == src->memory.type && is_staged_whole &&
+           memkind_end_(copy, src) - src->memory.base > MEMKIND_PEER_STAGE_ &&
+           !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
@@ -129,6 +138,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         memkind_place_virtual_(hip, copy);
         return;
     }
+    if (memkind_overruns_stage_(hip, copy) && memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_))
+        copy->by_rows = copy->linear_rows = 1;
     if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);

@@ -91,6 +91,7 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(LEGACY_STREAM_CRASHES, 0, 602, 0) \
     X(WRONG_GPU_RUNS_COPY, 0, 603, 1) \
     X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999, 0) \
+    X(PEER_STAGING_OVERRUNS, 604, 9999, 1) \
     X(UPLOAD_ON_WRONG_GPU, 0, 601, 0) \
     X(IPC_ATTACHED_AGAIN, 507, 9999, 1) \
     X(IPC_LINEAR_COPY_CRASHES, 0, 507, 0) \
@@ -131,6 +132,7 @@ enum {
     MEMKIND_NO_GPU_ = -1, MEMKIND_HIDDEN_GPU_ = -2, MEMKIND_MOST_GPUS_ = 128, MEMKIND_PAGE_ = 4096,
     MEMKIND_POOL_CHUNK_ = 32 << 20,  /* from 7.0, a pool maps its memory in these */
     MEMKIND_MOST_STAGED_ = 1 << 20,  /* to copy more pageable memory, HIP pins it */
+    MEMKIND_PEER_STAGE_ = 4 << 20,   /* HIP's buffer between GPUs that are no peers */
     MEMKIND_MOST_ROWS_ = 1 << 19,    /* of one call: TALL_COPY_FAILS */
     MEMKIND_MOST_PITCH_ = 0x7FFFFFFC /* PITCH_TRUNCATED, and the limit of 3D and captured copies */
 };
@@ -457,9 +459,13 @@ static inline int memkind_query_hip_(const memkind_runtime_ *hip, uintptr_t addr
     size_t size = 0;
     int type, status = memkind_quietly_(hip, hip->attributes(&found, address));
     if (status == MEMKIND_INVALID_VALUE_ && hip->has[MEMKIND_PAGEABLE_QUERY_FAILS_]) return 0;
-    if (status == MEMKIND_OUT_OF_MEMORY_) { /* how OWNER_MISREPORTED shows without peer access */
-        int hidden = memkind_ask_hsa_(hip, address, memory);
-        return memory->hsa_type ? hidden : status;
+    if (status == MEMKIND_OUT_OF_MEMORY_) { /* HIP takes it for GPU 0's, which is no peer of its owner */
+        const memkind_attributes_ of_chunk = {MEMKIND_DEVICE, 0, address, 0, 0, 0};
+        if (!hip->has[MEMKIND_POOL_CHUNK_REPORTED_] || memkind_access_(hip, 0, address) < 0) {
+            int hidden = memkind_ask_hsa_(hip, address, memory);
+            return memory->hsa_type ? hidden : status;
+        }
+        found = of_chunk, status = 0;
     }
     if (status) return status;
     type = memkind_decode_type_(hip, found.type, found.is_managed);
@@ -798,6 +804,15 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
     return MEMKIND_NO_QUIRK_;
 }
 
+/* Between GPUs that are no peers, HIP puts the rows in its buffer where they lie in their allocation. */
+static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    const memkind_side_ *dst = &copy->dst, *src = &copy->src;
+    int is_staged_whole = src->slice <= MEMKIND_PEER_STAGE_ / copy->depth || copy->fault_count; /* once cut */
+    return copy->axes > 1 && dst->memory.type == src->memory.type && is_staged_whole &&
+           memkind_end_(copy, src) - src->memory.base > MEMKIND_PEER_STAGE_ &&
+           !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
@@ -806,6 +821,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         memkind_place_virtual_(hip, copy);
         return;
     }
+    if (memkind_overruns_stage_(hip, copy) && memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_))
+        copy->by_rows = copy->linear_rows = 1;
     if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);

@@ -158,7 +158,8 @@ def test_captured_batches_are_right_or_declined(for_all, driver, copy, parts):
             if not is_declined or must_be_capturable(case):
                 raise
 
-    known = [memory for memory in driver.memories() if memory is not Memory.PAGEABLE]
+    staged = {Memory.PAGEABLE, *[Memory.VMM_OF_PEER] * (os.environ.get("MEMKIND_KERNELS") == "0")}
+    known = [memory for memory in driver.memories() if memory not in staged]
     for dst, src in itertools.product(
         set(known) - {Memory.PARTLY_REGISTERED}, [Memory.DEVICE, Memory.PINNED]
     ):

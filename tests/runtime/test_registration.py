@@ -129,11 +129,12 @@ def test_the_device_address_reaches_the_same_bytes(driver, mirror, memory):
     assert driver.get_device() == 0
 
 
-def test_registered_memory_has_another_address_on_the_gpu(control, driver):
+def test_registered_memory_has_another_address_on_the_gpu_without_svm(control, driver):
     array = np.zeros(4096, np.uint8)
     alias = driver.register(array.ctypes.data, array.nbytes)
     try:
-        assert memkind.device_address(array[7:]) == alias + 7 != array.ctypes.data + 7
+        assert memkind.device_address(array[7:]) == alias + 7
+        assert (alias == array.ctypes.data) == (control.machine().svm and driver.version >= (5, 5))
     finally:
         driver.unregister(array.ctypes.data)
 

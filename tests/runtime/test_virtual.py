@@ -1,6 +1,8 @@
 """Virtual memory that is not simply mapped for its owner, and the pools that HIP 7 makes of it."""
 
+import contextlib
 import ctypes
+import os
 
 import numpy as np
 import pytest
@@ -78,6 +80,9 @@ def test_a_mapping_must_allow_the_copy(control, driver, mirror, access, message)
     assert header_copy(virtual.address, other.address) == driver.clear_error() == INVALID_VALUE
     if access == READ:
         copy_tile(other, virtual)
+        addresses = [other.address + 1000, virtual.address], [virtual.address + 1000, other.address]
+        with pytest.raises(InvalidCopyError, match=message):
+            memkind.copy_many(*addresses, nbytes=8)
     assert virtual.is_right()
     assert other.is_right()
 
@@ -100,13 +105,17 @@ def mapped_by_hsa(control, driver, allocate):
 
 
 @pytest.mark.parametrize("other", [Memory.PAGEABLE, Memory.PINNED, Memory.DEVICE])
-def test_memory_that_was_mapped_through_hsa(mapped_by_hsa, mirror, other):
-    virtual, other = mapped_by_hsa, mirror(other, 2 * 8192)
+@pytest.mark.parametrize("other_gpu", [0, 1])
+def test_memory_that_was_mapped_through_hsa(driver, mapped_by_hsa, mirror, other, other_gpu):
+    virtual, other = mapped_by_hsa, mirror(other, 2 * 8192, other_gpu)
     info = memkind.classify(virtual.address + 100)
     assert (info.type, info.device, info.base, info.size) == (MemoryType.DEVICE, 1, None, None)
     assert rules.classify(virtual.address + 100) == info
+    can_copy = driver.version >= (7, 2) or os.environ.get("MEMKIND_KERNELS") != "0"
     for dst, src in [(virtual, other), (other, virtual)]:
-        copy_both(dst, dst.expected[5000:], src, src.expected[:-5000])
+        with contextlib.nullcontext() if can_copy else pytest.raises(InvalidCopyError, match="only a kernel"):
+            copy_both(dst, dst.expected[5000:], src, src.expected[:-5000])
+            copy_tile(dst, src)
         assert dst.is_right()
     with pytest.raises(InvalidCopyError, match="runs past its mapping"):
         memkind.copy(virtual.address + 2 * 8192 - 100, other.address, nbytes=101)
@@ -131,7 +140,13 @@ def test_a_pool_allocation_past_its_seams(control, driver, allocate, gpu):
     rows = {"width": 8, "height": 3, "dst_pitch": 30 * MIB}
     memkind.copy2d(block.address + 35 * MIB, pinned.address, src_pitch=16, **rows)
     assert header_copy(block.address + 36 * MIB, pinned.address, **rows) == 0
-    for start in (35, 36):
+    tile = memkind.View(pinned.address, (3, 8), (16, 1), 1)
+    near, far = (
+        memkind.View(block.address + start * MIB, (3, 8), (pitch, 1), 1)
+        for start, pitch in ((1, 16), (37, 30 * MIB))
+    )
+    memkind.copy_many([near, far], [tile, tile])
+    for start in (35, 36, 37):
         firsts = [block.read((start + 30 * row) * MIB, 1)[0] for row in range(3)]
         assert firsts == [0, 16, 32]
 

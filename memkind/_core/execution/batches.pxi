@@ -58,7 +58,8 @@ cdef class Batch:
         region.shift = layout.start[side] - start
         has_seams = type(region.reliance) is list
         kind = (<size_t>memory.runtime, memory.type, memory.device, memory.context, memory.from_hsa,
-                memory.cpu_only, memory.same_gpu_only, id(region.reliance) if has_seams else 0,
+                memory.cpu_only, memory.same_gpu_only, memory.is_virtual, memory.is_lent, memory.needs_kernel,
+                id(region.reliance) if has_seams else 0,
                 memory.device_address - memory.host_address if memory.type == PINNED else 0)
         region.kind = len(self.kinds)
         cdef Region alike = self.kinds.setdefault(kind, region)
@@ -67,7 +68,7 @@ cdef class Batch:
         region.kind = alike.kind
         if region.reliance is not None:
             self.kept.append(region.reliance)
-        if not (memory.cpu_only or has_seams):
+        if not (memory.cpu_only or memory.read_only or has_seams):
             region.extent, self.recent[side] = Span(memory.base, memory.base + memory.size), region
             if len(self.bases) < REMEMBERED_REGIONS:
                 place = bisect_right(self.bases, memory.base)

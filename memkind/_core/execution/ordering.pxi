@@ -89,7 +89,7 @@ cdef int admit(Order* order, const Transfer* transfer, bint blocking) except -1:
         if blocking:
             raise UncapturableError(GRAPHS_CANNOT_WAIT)
         if transfer.waits or transfer.borrows:
-            from_hsa = transfer.dst.from_hsa or transfer.src.from_hsa
+            from_hsa = is_foreign(transfer.dst) or is_foreign(transfer.src)
             why = "it involves HSA memory" if from_hsa else transfer.reason.decode()
             raise UncapturableError(
                 f"the stream is being captured, and a graph cannot hold this copy: {why}; copy between "

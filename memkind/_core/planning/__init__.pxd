@@ -161,6 +161,10 @@ cdef inline bint is_on_stream(Action action) noexcept:
     return action <= KERNEL
 
 
+cdef inline bint is_foreign(const Memory* memory) noexcept:
+    return memory.from_hsa and not memory.is_lent
+
+
 cdef inline bint is_in_parts(const Memory* memory) noexcept:
     """Whether it is pinned in several parts, each of which has a device address of its own."""
     return memory.type == PINNED and memory.seams != NULL

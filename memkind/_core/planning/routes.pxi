@@ -27,11 +27,17 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
         _on_the_host(transfer, conditions)
     if overlapping == UNDECIDED and transfer.reason == OVERLAP:
         transfer.reason = POSSIBLE_OVERLAP
-    transfer.waits_first = not is_on_stream(transfer.steps[0].action) or _is_foreign(dst) or _is_foreign(src)
+    transfer.waits_first = not is_on_stream(transfer.steps[0].action) or is_foreign(dst) or is_foreign(src)
     transfer.borrows = transfer.buffer_count
     transfer.waits = transfer.waits_first or transfer.borrows and conditions.blocking
     for number in range(transfer.step_count):
-        transfer.waits |= not is_on_stream(transfer.steps[number].action)
+        step = &transfer.steps[number]
+        transfer.waits |= not is_on_stream(step.action)
+        if (step.dst.needs_kernel or step.src.needs_kernel) and step.action == KERNEL and not (
+                conditions.kernels and step.dst.type != PAGEABLE and step.src.type != PAGEABLE):
+            raise InvalidCopyError(
+                "before ROCm 7.2, only a kernel can copy virtual memory that was mapped through HSA; turn "
+                "kernels on, and allow staging memory")
     return 0
 
 
@@ -128,7 +134,7 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
         transfer.may_use_kernels &= payload(&transfer.layout) >= tuning.awaited_link_bytes
     if host.type == PAGEABLE:  # as quickly as the runtime would, and without Quirk.PAGEABLE_SPAN_PINNED
         reason = "pageable memory is packed into pinned buffers"
-    elif _is_foreign(gpu):
+    elif is_foreign(gpu):
         reason = HSA_MEMORY
     elif not _is_tracked(host, gpu.runtime):
         reason = "the host side is not wholly known to the GPU's runtime"
@@ -212,10 +218,6 @@ cdef int64_t shared_word(const Transfer* transfer) noexcept:
     return _alignment(layout, layout.width | TILE_WORD)
 
 
-cdef inline bint _is_foreign(const Memory* memory) noexcept:
-    return memory.from_hsa and not memory.is_lent
-
-
 cdef inline bint _is_tracked(const Memory* memory, void* runtime) noexcept:
     return memory.type != PAGEABLE and not memory.cpu_only and memory.runtime == runtime
 
@@ -226,4 +228,4 @@ cdef inline bint _allows_kernels(const Memory* dst, const Memory* src, const Con
 
 cdef inline bint _admits_kernels(const Memory* memory) noexcept:
     """HSA's owner may be misreported. Without concurrent access, managed memory may be attached elsewhere."""
-    return not (memory.gpu_only and (_is_foreign(memory) or memory.type == MANAGED))
+    return not (memory.gpu_only and (is_foreign(memory) or memory.type == MANAGED))

@@ -36,6 +36,8 @@ cdef inline Step _gpu_copy(const Memory* dst, const Memory* src, const Memory* g
             step.kind != DEVICE_TO_DEVICE or dst.from_hsa == src.from_hsa
             or gpu.needs.copies_hsa_memory_itself):
         step.action, step.always_linear = HSA_COPY, True
+    if dst.needs_kernel or src.needs_kernel:
+        step.action, step.always_linear = KERNEL, False
     return step
 
 

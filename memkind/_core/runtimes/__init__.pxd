@@ -56,6 +56,7 @@ cdef struct Memory:  # what is known of an address; numbers are 0 where unknown
     bint is_virtual, read_only  # these are for HIP's virtual memory, which is mapped GPU by GPU
     bint is_unmapped  # it is only reserved, and counts as pageable
     bint is_lent  # its owner has no mapping. `device` is a GPU that has, and it is copied as HSA's memory is
+    bint needs_kernel  # neither HIP nor HSA can copy it
     int user  # a GPU that has a mapping: the owner if possible
     Address pool_seam  # the next, if the address lies past one of its allocation's
     void* seams  # null, or a sorted list of the addresses that one runtime call must not cross

@@ -147,6 +147,7 @@ cdef class HipBackend(Backend):
         memory.cpu_only = memory.from_hsa and found.type == PINNED
         memory.is_virtual, memory.pool_seam = found.is_virtual, found.seam
         if found.is_virtual:
+            memory.needs_kernel = found.hsa_type == MEMKIND_HSA_RESERVED_  # both take that for the CPU's
             memory.user = memkind_user_(&self.core, found.device, address)
             memory.read_only = not memkind_access_(&self.core, memory.user, address) & MEMKIND_WRITE_
             memory.same_gpu_only = self.vmm_follows_operand and self.device_count > 1 and not found.hsa_type

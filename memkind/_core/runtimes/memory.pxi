@@ -78,20 +78,29 @@ cdef list locate_range(Memory* memory, str name, Address low, Address high, bint
     if memory.user == NO_DEVICE:
         raise InvalidCopyError(
             f"{name} is virtual memory at {low:#x} that no GPU may use; call hipMemSetAccess for it")
-    if memory.user != memory.device:
+    if memory.user != memory.device or memory.needs_kernel:
         memory.device, memory.is_lent, memory.from_hsa = memory.user, True, True
     return _find_pool_seams(memory, low, high) if seams is None else seams
 
 
 cdef list _find_pool_seams(Memory* memory, Address low, Address high):
-    """A call that starts past one seam of a pool must not cross the next: Quirk.POOL_CHUNK_REPORTED."""
+    """A call that starts past one seam of a pool must not cross the next: Quirk.POOL_CHUNK_REPORTED.
+
+    If the range crosses none, `memory` shrinks to the part between two, since a batch reuses it.
+    """
     cdef Memory last
+    cdef Address end = memory.base + memory.size, seam
     if memory.size <= MEMKIND_POOL_CHUNK_:
         return None
-    locate(&last, high - 1, False)
-    if last.pool_seam - MEMKIND_POOL_CHUNK_ <= low:
+    locate(&last, end - 1, False)
+    if not last.pool_seam:
         return None
-    seams = list(range(last.pool_seam - MEMKIND_POOL_CHUNK_, low, -MEMKIND_POOL_CHUNK_))[::-1]
+    seam = low + (last.pool_seam - low - 1) % MEMKIND_POOL_CHUNK_ + 1
+    if seam >= high:
+        memory.base = max(memory.base, seam - MEMKIND_POOL_CHUNK_)
+        memory.size = min(seam, end) - memory.base
+        return None
+    seams = list(range(seam, high, MEMKIND_POOL_CHUNK_))
     memory.seams = <void*>seams
     return seams
 

@@ -17,6 +17,8 @@ using HostLocks = std::map<Address, HostLock>;
 
 HostLocks& host_locks() { return immortal<HostLocks>(); }
 
+u64 longest_lock = 0;  // so far; it bounds the search for a range that holds an address
+
 bool can_lock(Address host, u64 size) {
   const Region* region = address_space().on_page(host);
   return is_mapped(host, size) && (!region || region->address == region->bytes);
@@ -32,6 +34,7 @@ Region* find_or_add_alias(Address host, u64 size, Pool pool) {
   if (!reservation) return nullptr;
   const Address alias = reservation->start() + offset;
   host_locks()[host].alias_by_size[size] = alias;
+  longest_lock = std::max(longest_lock, size);
   ledger().bytes_in_use(Agent::cpu()) += size;
   return &address_space().add(
       {Region::kLocked, pool, alias, host, size, 0, 0, nullptr, std::move(reservation)});
@@ -40,6 +43,7 @@ Region* find_or_add_alias(Address host, u64 size, Pool pool) {
 const Region* alias_between(Address first, Address last, AgentSet users) {
   const auto after = std::make_reverse_iterator(host_locks().upper_bound(last));
   for (auto locks = after; locks != host_locks().rend(); ++locks) {  // ranges can nest
+    if (locks->first + longest_lock <= first) break;
     const auto& [size, address] = *locks->second.alias_by_size.rbegin();
     if (locks->first + size <= first) continue;
     if (const Region* alias = address_space().at(address); alias->readers & users) return alias;

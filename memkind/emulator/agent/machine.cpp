@@ -39,12 +39,11 @@ std::vector<unsigned> select_gpus(const char* selection, unsigned count) {
   return selected;
 }
 
-// By the numbers in the name of HIP's library. One that has none counts as new.
+// A release whose version is not known counts as new.
 bool is_older_than(std::pair<int, int> version) {
-  const char* library = std::getenv("MEMKIND_HIP_LIBRARY");
-  const char* numbers = library ? std::strstr(library, "libamdhip64.so.") : nullptr;
+  const char* text = std::getenv("MEMKIND_EMULATED_VERSION");
   std::pair<int, int> found{version};
-  if (numbers) std::sscanf(numbers, "libamdhip64.so.%d.%d", &found.first, &found.second);
+  if (text) std::sscanf(text, "%d.%d", &found.first, &found.second);
   return found < version;
 }
 

@@ -19,7 +19,7 @@ def case_of(witness: Witness) -> Case:
     reach, src_bytes = cases.reach(shape, strides, 1), max(len(cases.reach(shape, padded, 1)), 1)
     dst_bytes, offset = max(len(reach), 1) + witness.offset + witness.slack, witness.offset - reach.start
     dst = Operand(Memory(witness.dst), dst_bytes, offset, strides, dst_gpu, witness.null, witness.unmapped)
-    src = Operand(Memory(witness.src), src_bytes, 0, padded, src_gpu)
+    src = Operand(Memory(witness.src), src_bytes + witness.src_offset, witness.src_offset, padded, src_gpu)
     variants = frozenset(map(Variant, witness.variants.split()))
     return cases.in_form(
         Copy(dst, src, shape, Mode(witness.mode), current, variants=variants), Form(witness.form)

@@ -11,6 +11,7 @@ from memkind.fuzz.cases import PIECED_MEMORIES, STREAM_HANDLES, Copy, Flaw, Form
 from memkind.fuzz.cases.traits import longest_stride
 
 _DMA_ALIGNMENT = 4
+_PEER_STAGE_BYTES = 4 << 20
 
 
 def _host_range(case: Copy, side: Operand) -> range | None:
@@ -88,6 +89,11 @@ def _leaves_pool_chunk(case: Copy, side: Operand) -> bool:
 def _is_pitched_on_other_gpu(case: Copy) -> bool:
     is_elsewhere = any(side.memory.on_device and side.device != case.device for side in case.operands)
     return case.ndim > 1 and is_elsewhere and not _captured(case)
+
+
+def _crosses_gpus_from_far_in(case: Copy) -> bool:
+    is_between = all(side.memory.on_device for side in case.operands) and case.dst.device != case.src.device
+    return is_between and case.ndim > 1 and case.span(case.src).stop > _PEER_STAGE_BYTES
 
 
 def _on_host(case: Copy) -> bool:
@@ -195,6 +201,7 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.IPC_ATTACHED_AGAIN: lambda case: case.ndim > 1 and _has_ipc_of_another_gpu(case),
     Quirk.HOST_COPY_CRASHES: lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
     Quirk.UPLOAD_ON_WRONG_GPU: _uploads_to_first_gpu_from_another,
+    Quirk.PEER_STAGING_OVERRUNS: _crosses_gpus_from_far_in,
     Quirk.WRONG_GPU_RUNS_COPY: lambda case: len(case.gpus) > 1 and not _captured(case),
     Quirk.PAGEABLE_COPY_ON_WRONG_GPU:
         lambda case: _is_pitched_on_other_gpu(case) and _either(case, _is_pageable),
