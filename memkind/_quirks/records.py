@@ -252,7 +252,7 @@ class Quirk:
         "Makes it a 2D copy whose pitch is a multiple of 4",
         "measured", avoided_by=EVERY_WAY, limits=[IN_NODES],
         witnesses=[W("registered", "pinned", (8,), needs="aliases"),
-                   W("pageable", "pinned", (2**20 + 1,), needs="aliases"),
+                   W("pageable", "pinned", (2**20 + 1,), src_offset=4, needs="aliases"),
                    W("registered", "pinned", (8,), "capture", "node", needs="aliases")])
     TALL_COPY_FAILS = Record(
         "all", [REFUSAL], "2D copies fail above about a million rows",

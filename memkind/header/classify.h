@@ -94,7 +94,7 @@ static inline int memkind_query_hip_(const memkind_runtime_ *hip, uintptr_t addr
         const memkind_attributes_ of_chunk = {MEMKIND_DEVICE, 0, address, 0, 0, 0};
         if (!hip->has[MEMKIND_POOL_CHUNK_REPORTED_] || memkind_access_(hip, 0, address) < 0) {
             int hidden = memkind_ask_hsa_(hip, address, memory);
-            return memory->hsa_type ? hidden : status;
+            return memory->hsa_type || memory->is_unmapped ? hidden : status;
         }
         found = of_chunk, status = 0;
     }

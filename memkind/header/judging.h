@@ -39,13 +39,14 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
         memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
         copy->by_rows = copy->linear_rows = 1, copy->kind = MEMKIND_DEFAULT_KIND_;
     } else if (captured && is_linear && hip->has[MEMKIND_CAPTURED_HOST_LINEAR_]) {
-        if (known == 1 ? copy->kind : dst->memory.device == src->memory.device) return;
+        int stays = dst->memory.device == src->memory.device && (!known || dst->memory.device == copy->gpu);
+        if (known == 1 ? copy->kind : stays) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_LINEAR_);
         copy->linear_rows = known == 1, copy->kind = known == 1 ? MEMKIND_DEFAULT_KIND_ : 0;
     } else if (is_locked && (is_linear ? known == 2 || copy->width > MEMKIND_MOST_STAGED_ : is_odd)) {
         if (!memkind_note_(hip, copy, MEMKIND_HOST_COPY_CRASHES_)) return;
         copy->by_rows = 1, copy->linear_rows = 0;
-        if (is_linear && known == 2) copy->kind = MEMKIND_TO_DEVICE_; /* so it waits as the 1D call would */
+        if (is_linear) copy->kind = known == 2 ? MEMKIND_TO_DEVICE_ : 0; /* it waits as a 1D call would */
     }
 }
 

@@ -4,7 +4,8 @@ from libc.stdint cimport uintptr_t
 
 cdef extern from "memkind.h" nogil:
     enum:
-        MEMKIND_NOT_SUPPORTED_, MEMKIND_HIDDEN_GPU_, MEMKIND_POOL_CHUNK_, MEMKIND_WRITE_, MEMKIND_HSA_RESERVED_
+        MEMKIND_NOT_SUPPORTED_, MEMKIND_HIDDEN_GPU_, MEMKIND_POOL_CHUNK_, MEMKIND_WRITE_
+        MEMKIND_HSA_RESERVED_
 
     ctypedef struct memkind_attributes_:
         uintptr_t alias

@@ -44,9 +44,11 @@ const Region* alias_between(Address first, Address last, AgentSet users) {
   const auto after = std::make_reverse_iterator(host_locks().upper_bound(last));
   for (auto locks = after; locks != host_locks().rend(); ++locks) {  // ranges can nest
     if (locks->first + longest_lock <= first) break;
-    const auto& [size, address] = *locks->second.alias_by_size.rbegin();
-    if (locks->first + size <= first) continue;
-    if (const Region* alias = address_space().at(address); alias->readers & users) return alias;
+    const auto& aliases = locks->second.alias_by_size;
+    for (auto longest = aliases.rbegin(); longest != aliases.rend(); ++longest) {
+      if (locks->first + longest->first <= first) break;
+      if (const Region* alias = address_space().at(longest->second); alias->readers & users) return alias;
+    }
   }
   return nullptr;
 }

@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
@@ -20,6 +21,7 @@ from memkind.fuzz.cases.shrink import with_side
 Drawn = TypeVar("Drawn", bound=Case)
 
 _BATCH_CASES = 50
+_BYTES_A_TURN, _FREE_TURNS = 2**19, 4
 _CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
 
 
@@ -113,8 +115,14 @@ def _draw_batch(strategy: st.SearchStrategy[Drawn], seed: str) -> list[Drawn]:
 
 
 def _draw(strategy: st.SearchStrategy[Drawn], seed: str) -> Iterator[Drawn]:
-    for batch in itertools.count():
-        yield from _draw_batch(strategy, f"{seed}/{batch}")
+    """The larger a copy, the longer it must wait for its turn, since it takes as long as thousands."""
+    batches = (_draw_batch(strategy, f"{seed}/{batch}") for batch in itertools.count())
+    last_turns: collections.Counter[int] = collections.Counter()
+    for turn, case in enumerate(itertools.chain.from_iterable(batches)):
+        wait = round(math.prod(case.shape) / _BYTES_A_TURN) if isinstance(case, Copy) else 0
+        if wait <= _FREE_TURNS or turn - last_turns[wait] >= wait:
+            last_turns[wait] = turn
+            yield case
 
 
 def generate(runtime: Runtime, seed: int) -> Iterator[Case]:

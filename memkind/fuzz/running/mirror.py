@@ -4,7 +4,6 @@ import math
 import mmap
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memkind._driver import Block
 from memkind._driver.memory import Bytes, fresh_pages
@@ -17,6 +16,7 @@ _ROOMY_BYTES, _FEW_ROWS = 2**21, 256  # and so are these, if the copy has few ro
 _GUARD_BYTES = 4 * mmap.PAGESIZE
 _PICTURE_COLUMNS = 16
 _PICTURE_MARGIN = 3
+_PICTURE_BYTES = 2**20  # after the first wrong one, that are searched for more
 
 # The first bytes count up, so that in a small case a value tells where it came from.
 _NOISE = np.random.default_rng(0).integers(0, MARK, 1_000_003, np.uint8)
@@ -71,18 +71,25 @@ class Mirror:
     def picture(self, actual: Bytes) -> str:
         """The first wrong bytes and their neighbours. A dot is a destination byte that was left alone."""
         expected = self.expected()
-        wrong = np.flatnonzero(actual != expected)[:_PICTURE_COLUMNS]
+        differs = actual != expected
+        first = int(differs.argmax())
+        wrong = first + np.flatnonzero(differs[first : first + _PICTURE_BYTES])[:_PICTURE_COLUMNS]
         near = np.unique(wrong[:, None] + np.arange(-_PICTURE_MARGIN, _PICTURE_MARGIN + 1))
         shown = near[(near >= 0) & (near < actual.size)][:_PICTURE_COLUMNS]
         rows = {
-            "offset": list(map(str, self._offsets()[shown])),
+            "offset": [str(self._offset_of(int(place))) for place in shown],
             "expected": [str(value) if value < MARK else "." for value in expected[shown]],
             "found": [str(value) if value < MARK else "." for value in actual[shown]],
-            "": ["^" if differs else "" for differs in (actual != expected)[shown]],
+            "": ["^" if is_wrong else "" for is_wrong in differs[shown]],
         }
         widths = [max(map(len, column)) + 1 for column in zip(*rows.values(), strict=True)]
         lines = (f"{name:9}{''.join(map(str.rjust, cells, widths))}" for name, cells in rows.items())
         return "\n".join(line.rstrip() for line in lines)
 
-    def _offsets(self) -> NDArray[np.intp]:
-        return np.concatenate([np.arange(window.start, window.stop) for window in self._watched])
+    def _offset_of(self, place: int) -> int:
+        """In the block, of a place among the watched bytes."""
+        for window in self._watched:
+            if place < len(window):
+                break
+            place -= len(window)
+        return window.start + place

@@ -204,7 +204,7 @@ class _Pair:
                 detail = "the pageable source was read after the call had returned"
                 raise Failure(Symptom.EARLY_RETURN, detail, self.dst.picture(actual))
         if wrong.any():
-            detail = f"the destination differs in {wrong.sum()} of {wrong.size} places"
+            detail = f"the destination differs in {np.count_nonzero(wrong)} of {wrong.size} places"
             if was_refused:
                 detail = f"the copy was refused, yet {detail}"
             elif (actual >= MARK).all():

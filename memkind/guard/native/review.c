@@ -119,6 +119,14 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
     return status || !block->blocking ? status : hip->synchronize(block->stream);
 }
 
+/* Of a node, if it could be cut and moved. Those remain, and may be worse than the refusal that is cured. */
+static int has_other_faults(const memkind_runtime_ *hip, memkind_copy_ node) {
+    int faults_of_form = node.fault_count;
+    node.is_one_call = 0;
+    memkind_judge_(hip, &node);
+    return node.fault_count != faults_of_form;
+}
+
 static int review_copy(const memkind_runtime_ *hip, Form form, Reading *reading) {
     memkind_copy_ *copy = &reading->copy;
     /* A node or a copy with a texture array gets only what other arguments can give. */
@@ -128,6 +136,8 @@ static int review_copy(const memkind_runtime_ *hip, Form form, Reading *reading)
     if (reading->remedies & RELABEL)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
+    if (copy->is_node && reading->remedies == RESTATE && has_other_faults(hip, *copy))
+        memkind_leave_to_hip_(copy);
     int faults_of_form = copy->fault_count;
     memkind_judge_(hip, copy);
     int needs_header = copy->overruns || copy->fault_count > faults_of_form || reading->remedies & REMAKE;
