@@ -62,14 +62,13 @@ static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *c
 }
 
 /* The operands' GPUs come first, since a first use of any other takes time and memory there. */
-static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *copy, int is_linear,
-                                    int hopes) {
+static inline int memkind_try_gpus_(const memkind_runtime_ *hip, memkind_copy_ *copy, int is_linear) {
     int gpu = 0;
-    if (memkind_try_gpu_(hip, copy, copy->gpu, is_linear, hopes) ||
-        memkind_try_gpu_(hip, copy, copy->src.memory.device, is_linear, hopes) ||
-        memkind_try_gpu_(hip, copy, copy->dst.memory.device, is_linear, hopes))
+    if (memkind_try_gpu_(hip, copy, copy->gpu, is_linear, 0) ||
+        memkind_try_gpu_(hip, copy, copy->src.memory.device, is_linear, 0) ||
+        memkind_try_gpu_(hip, copy, copy->dst.memory.device, is_linear, 0))
         return 1;
-    while (gpu < hip->gpus && !memkind_try_gpu_(hip, copy, gpu, is_linear, hopes)) gpu++;
+    while (gpu < hip->gpus && !memkind_try_gpu_(hip, copy, gpu, is_linear, 0)) gpu++;
     return gpu < hip->gpus;
 }
 
@@ -80,20 +79,21 @@ static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memk
 
 /* A copy of virtual memory needs a GPU that has a mapping. With none, it is refused. */
 static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int is_linear = copy->linear_rows, follows = hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
-    int runner = memkind_runner_(hip, copy, copy->gpu, is_linear);
+    int is_linear = copy->linear_rows, hopes = !hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
+    int runner = memkind_runner_(hip, copy, copy->gpu, is_linear), may_work;
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
+    may_work = memkind_can_run_(hip, copy, runner, is_linear, hopes);
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
-        if (!memkind_can_run_(hip, copy, runner, is_linear, !follows)) memkind_leave_to_hip_(copy);
+        if (!may_work) memkind_leave_to_hip_(copy);
         return;
     }
-    if (!memkind_try_gpus_(hip, copy, is_linear, 0) &&
-        (follows || !memkind_try_gpus_(hip, copy, is_linear, 1)) &&
-        !memkind_try_gpus_(hip, copy, !is_linear, 0) &&
-        (follows || !memkind_try_gpus_(hip, copy, !is_linear, 1)))
-        copy->is_refused = memkind_knows_runner_(hip);
-    if (copy->gpu == copy->stream_gpu && !copy->by_rows && !copy->is_refused) return;
+    if (!memkind_try_gpus_(hip, copy, is_linear)) {
+        if (may_work) return;
+        if (!memkind_try_gpus_(hip, copy, !is_linear) && !memkind_try_gpu_(hip, copy, copy->gpu, 1, hopes) &&
+            !(copy->is_refused = memkind_knows_runner_(hip)))
+            return;
+    }
     memkind_note_(hip, copy, MEMKIND_VMM_COPY_ON_OTHER_GPU_);
     if (copy->by_rows) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* one chunk at a time */
 }

@@ -72,8 +72,9 @@ def test_the_header_refuses_to_download_freed_memory(control, driver):
 
 
 @pytest.mark.parametrize(("access", "message"), [(READ, "read-only"), (NO_ACCESS, "no GPU may use")])
-def test_a_mapping_must_allow_the_copy(control, driver, mirror, access, message):
-    virtual, other = mirror(Memory.VMM), mirror(Memory.PINNED)
+@pytest.mark.parametrize("other", [Memory.PAGEABLE, Memory.PINNED, Memory.DEVICE])
+def test_a_mapping_must_allow_the_copy(control, driver, mirror, access, message, other):
+    virtual, other = mirror(Memory.VMM), mirror(other)
     set_access(driver, virtual.block, access)
     with pytest.raises(InvalidCopyError, match=message):
         copy_tile(virtual, other)
