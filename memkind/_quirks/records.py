@@ -172,6 +172,10 @@ class Quirk:
         "to 5.7", [CRASH], "A 1D copy of IPC memory crashes unless the GPU that opened it is current",
         "Runs it on that GPU", "measured", avoided_by=EVERY_WAY,
         witnesses=[W("ipc", shape=(8,), gpus=(0, 1, 0))])
+    IPC_PEER_COPY_CRASHES = Record(
+        "5.7", [CRASH], "hipMemcpyPeer crashes if its destination is IPC memory", "Never calls it",
+        "measured", avoided_by=[ENGINE, HEADER],
+        witnesses=[W("ipc", "device", (8,), form="peer", gpus=(0, 0, 1))])
     PARTLY_REGISTERED_REFUSED = Record(
         "all", [CRASH, HANG, REFUSAL], "A copy that leaves a registered range fails, or if captured, crashes",
         "Splits it between adjacent registrations. Otherwise stages a host array, and refuses a bare address",
@@ -321,7 +325,8 @@ class Quirk:
         "Never calls it", "measured",
         witnesses=[W("device", form="memset", gpus=(0, 1, 0))])
     MEMSET_CHUNK_BOUNDS = Record(
-        "from 6.2", [REFUSAL], "A 2D or 3D memset across VMM chunks fails", "Never calls it", "measured",
+        "from 6.2", [REFUSAL], "A 2D or 3D memset across chunks of VMM memory or of a pool fails",
+        "Never calls it", "measured",
         witnesses=[W("vmm_chunks", form="memset")])
     MEMSET_NODE_MISCHECKED = Record(
         "all", [REFUSAL], "A memset in a graph fails if it is empty, or has no room to pad its last row",

@@ -1,20 +1,33 @@
 /* ---- Which faults touch a copy ---- */
 
+/* From 7.0, HIP's check of a 2D or 3D call forgets the pointer's offset. */
+static inline int memkind_accepts_overrun_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
+                                           const memkind_side_ *side) {
+    return hip->has[MEMKIND_OVERRUN_ACCEPTED_] && copy->axes > 1 &&
+           memkind_end_(copy, side) - side->pointer <= side->memory.size;
+}
+
 /* Whether a side stays in its allocation. Adjacent registrations count as one, and so do VMM chunks, if
  * the copy can be cut where they meet. HIP itself refuses a call that leaves a chunk. */
 static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_copy_ *copy,
                                         const memkind_side_ *side) {
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
+    int is_unbroken = 1; /* a GPU finds all the registrations at the first one's addresses, as with SVM */
     if (block.seam && end > block.seam && copy->axes > 1 && !copy->is_one_call)
         memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
+    /* In a field of 32 bits, a negative pitch is a long one, which the copy would follow. */
+    if (block.type == MEMKIND_PAGEABLE && side->pitch > INT32_MAX && !copy->is_malformed)
+        return memkind_is_readable_(end - 1);
     if (!block.size || end <= block.base + block.size) return 1;
     if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 1; /* HIP's own error */
     while (block.registered && side->memory.host == side->pointer) {
         uintptr_t seam = block.base + block.size;
-        if (end <= seam)
-            return !copy->is_one_call && memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
+        if (end <= seam && copy->is_one_call) return is_unbroken && memkind_accepts_overrun_(hip, copy, side);
+        if (end <= seam) return memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
         if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
+        is_unbroken &= block.alias - seam == side->memory.alias - side->pointer ||
+                       (end - 1) / MEMKIND_PAGE_ == (seam - 1) / MEMKIND_PAGE_;
     }
     while (block.is_virtual && memkind_is_chunk_(hip, block.base, block.size)) {
         uintptr_t seam = block.base + block.size;

@@ -110,7 +110,7 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
         if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
             return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
         if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && is_upload && owner == 0 &&
-            memkind_grantee_(hip, gpu, side->pointer) != gpu)
+            (memkind_grantee_(hip, gpu, side->pointer) != gpu || memkind_is_ipc_(hip, side)))
             return MEMKIND_UPLOAD_ON_WRONG_GPU_;
     } else if (stays || is_pageable || is_between_gpus) {
         if (hip->has[MEMKIND_IPC_ATTACHED_AGAIN_] && memkind_is_ipc_(hip, side))
@@ -130,6 +130,12 @@ static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const mem
            !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
 }
 
+/* HIP refuses such a copy whole, but would capture its pieces for a GPU that faults on them. */
+static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    int owner = (copy->dst.memory.type == MEMKIND_DEVICE ? &copy->dst : &copy->src)->memory.device;
+    return copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] && !memkind_are_peers_(hip, copy->gpu, owner);
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
@@ -144,7 +150,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
+    if ((fault || memkind_is_cut_out_of_reach_(hip, copy)) && memkind_is_captured_(hip, copy))
+        memkind_leave_to_hip_(copy);
     if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;

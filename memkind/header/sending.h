@@ -72,8 +72,11 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
 static inline int memkind_send_row_(const memkind_runtime_ *hip, memkind_copy_ *row, size_t dst_room,
                                     size_t src_room) {
     size_t count = row->width;
+    int is_on_host = !memkind_kind_between_(row->dst.memory.type, row->src.memory.type);
     if (row->faults[MEMKIND_CAPTURED_PAGEABLE_WRONG_] && dst_room && src_room) /* HOST_COPY_CRASHES */
         row->linear_rows = row->kind = 0;
+    else if (dst_room && src_room && row->linear_rows && is_on_host && hip->has[MEMKIND_HOST_COPY_CRASHES_])
+        row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_; /* a pageable side has entered a registration */
     row->by_rows = 0;
     row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (row->width + 3) / 4 * 4;
     if (dst_room && dst_room < count) count = dst_room;

@@ -86,6 +86,7 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(PITCH_TRUNCATED, 0, 507, 1) \
     X(POSITION_MISCHECKED, 0, 507, 0) \
     X(VOLUME_MISCHECKED, 507, 9999, 0) \
+    X(OVERRUN_ACCEPTED, 700, 9999, 0) \
     X(EMPTY_COPY_REFUSED, 505, 600, 0) \
     X(DEVICE_COPY_RETURNS_EARLY, 506, 9999, 0) \
     X(LEGACY_STREAM_CRASHES, 0, 602, 0) \
@@ -104,6 +105,7 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
     X(MEMSET_FILLS_ONE_ROW, 0, 507, 1) \
     X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701, 1) \
     X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503, 1) \
+    X(PINNED_MEMSET_NODE_LOST, 604, 604, 1) \
     X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999, 0) \
     X(DRIVER_NODE_ACCEPTS_NARROW_PITCH, 700, 9999, 0) \
     X(DRIVER_DOWNLOAD_MISPLACED, 601, 601, 1) \
@@ -793,7 +795,7 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
         if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
             return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
         if (hip->has[MEMKIND_UPLOAD_ON_WRONG_GPU_] && is_upload && owner == 0 &&
-            memkind_grantee_(hip, gpu, side->pointer) != gpu)
+            (memkind_grantee_(hip, gpu, side->pointer) != gpu || memkind_is_ipc_(hip, side)))
             return MEMKIND_UPLOAD_ON_WRONG_GPU_;
     } else if (stays || is_pageable || is_between_gpus) {
         if (hip->has[MEMKIND_IPC_ATTACHED_AGAIN_] && memkind_is_ipc_(hip, side))
@@ -813,6 +815,12 @@ static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const mem
            !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
 }
 
+/* HIP refuses such a copy whole, but would capture its pieces for a GPU that faults on them. */
+static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    int owner = (copy->dst.memory.type == MEMKIND_DEVICE ? &copy->dst : &copy->src)->memory.device;
+    return copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] && !memkind_are_peers_(hip, copy->gpu, owner);
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
@@ -827,7 +835,8 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
+    if ((fault || memkind_is_cut_out_of_reach_(hip, copy)) && memkind_is_captured_(hip, copy))
+        memkind_leave_to_hip_(copy);
     if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
@@ -835,21 +844,34 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
 
 /* ---- Which faults touch a copy ---- */
 
+/* From 7.0, HIP's check of a 2D or 3D call forgets the pointer's offset. */
+static inline int memkind_accepts_overrun_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
+                                           const memkind_side_ *side) {
+    return hip->has[MEMKIND_OVERRUN_ACCEPTED_] && copy->axes > 1 &&
+           memkind_end_(copy, side) - side->pointer <= side->memory.size;
+}
+
 /* Whether a side stays in its allocation. Adjacent registrations count as one, and so do VMM chunks, if
  * the copy can be cut where they meet. HIP itself refuses a call that leaves a chunk. */
 static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_copy_ *copy,
                                         const memkind_side_ *side) {
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
+    int is_unbroken = 1; /* a GPU finds all the registrations at the first one's addresses, as with SVM */
     if (block.seam && end > block.seam && copy->axes > 1 && !copy->is_one_call)
         memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
+    /* In a field of 32 bits, a negative pitch is a long one, which the copy would follow. */
+    if (block.type == MEMKIND_PAGEABLE && side->pitch > INT32_MAX && !copy->is_malformed)
+        return memkind_is_readable_(end - 1);
     if (!block.size || end <= block.base + block.size) return 1;
     if (copy->dst.pitch < copy->width || copy->src.pitch < copy->width) return 1; /* HIP's own error */
     while (block.registered && side->memory.host == side->pointer) {
         uintptr_t seam = block.base + block.size;
-        if (end <= seam)
-            return !copy->is_one_call && memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
+        if (end <= seam && copy->is_one_call) return is_unbroken && memkind_accepts_overrun_(hip, copy, side);
+        if (end <= seam) return memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
         if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
+        is_unbroken &= block.alias - seam == side->memory.alias - side->pointer ||
+                       (end - 1) / MEMKIND_PAGE_ == (seam - 1) / MEMKIND_PAGE_;
     }
     while (block.is_virtual && memkind_is_chunk_(hip, block.base, block.size)) {
         uintptr_t seam = block.base + block.size;
@@ -1006,8 +1028,11 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
 static inline int memkind_send_row_(const memkind_runtime_ *hip, memkind_copy_ *row, size_t dst_room,
                                     size_t src_room) {
     size_t count = row->width;
+    int is_on_host = !memkind_kind_between_(row->dst.memory.type, row->src.memory.type);
     if (row->faults[MEMKIND_CAPTURED_PAGEABLE_WRONG_] && dst_room && src_room) /* HOST_COPY_CRASHES */
         row->linear_rows = row->kind = 0;
+    else if (dst_room && src_room && row->linear_rows && is_on_host && hip->has[MEMKIND_HOST_COPY_CRASHES_])
+        row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_; /* a pageable side has entered a registration */
     row->by_rows = 0;
     row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (row->width + 3) / 4 * 4;
     if (dst_room && dst_room < count) count = dst_room;

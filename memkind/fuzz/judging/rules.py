@@ -158,7 +158,9 @@ def _has_gaps_only_between_slices(case: Copy) -> bool:
 
 
 def _is_unpadded_memset_node(case: Copy) -> bool:
-    return _captured(case) and (case.empty or case.pitches(case.dst)[0] * case.extent[1] > case.dst.nbytes)
+    padded = case.pitches(case.dst)[0] * case.extent[1]
+    room = {Memory.VMM_CHUNKS: case.dst.nbytes // 2}.get(case.dst.memory, case.dst.nbytes)  # HIP's block
+    return _captured(case) and (case.empty or padded > room or _leaves_pool_chunk(case, case.dst))
 
 
 def _is_driver_pitched(case: Copy) -> bool:
@@ -198,6 +200,8 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.VMM_COPY_ON_OTHER_GPU: _has_mapping_beside_another_gpu,
     Quirk.VMM_FOLLOWS_OTHER_OPERAND: lambda case: len(_gpus_beside(case, lambda one: one.is_virtual)) > 1,
     Quirk.IPC_LINEAR_COPY_CRASHES: lambda case: case.ndim == 1 and _has_ipc_of_another_gpu(case),
+    Quirk.IPC_PEER_COPY_CRASHES:
+        lambda case: case.form is Form.PEER and case.mode is Mode.BLOCKING and case.dst.memory is Memory.IPC,
     Quirk.IPC_ATTACHED_AGAIN: lambda case: case.ndim > 1 and _has_ipc_of_another_gpu(case),
     Quirk.HOST_COPY_CRASHES: lambda case: _is_locked_host_copy(case) and _is_linear_or_odd(case),
     Quirk.UPLOAD_ON_WRONG_GPU: _uploads_to_first_gpu_from_another,
@@ -232,6 +236,7 @@ COPY_RULES: dict[Record, Rule] = {
 }
 MEMSET_RULES: dict[Record, Rule] = {
     Quirk.LEGACY_STREAM_CRASHES: COPY_RULES[Quirk.LEGACY_STREAM_CRASHES],
+    Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE: COPY_RULES[Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE],
     Quirk.MEMSET_NODE_WRONG: lambda case: case.form.is_node and len(case.gpus) == 1,
     Quirk.PINNED_MEMSET_NODE_LOST: lambda case: _captured(case) and case.dst.memory is Memory.PINNED,
     Quirk.CAPTURED_MEMSET_SLICES_WRONG: lambda case: _captured(case) and case.extent[2] > 1,
@@ -246,7 +251,8 @@ MEMSET_RULES: dict[Record, Rule] = {
     Quirk.MEMSET_OVERRUN_ACCEPTED: lambda case: case.flaw is Flaw.OVERRUN,
     Quirk.MEMSET_NARROW_PITCH_ACCEPTED: lambda case: case.flaw is Flaw.NARROW_PITCH,
     Quirk.MEMSET_ON_WRONG_GPU: _involves_another_gpu,
-    Quirk.MEMSET_CHUNK_BOUNDS: lambda case: _crosses_chunks(case, case.dst),
+    Quirk.MEMSET_CHUNK_BOUNDS:
+        lambda case: _crosses_chunks(case, case.dst) or _leaves_pool_chunk(case, case.dst),
     Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
 }
 # fmt: on

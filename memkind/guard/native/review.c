@@ -101,6 +101,8 @@ static int fills_one_row(const memkind_runtime_ *hip, memkind_copy_ *block) {
     if (block->height < 2 || block->dst.pitch == block->width || !is_pinned_or_managed(&block->dst)) return 0;
     if (block->dst.memory.type == MEMKIND_MANAGED)
         return memkind_note_(hip, block, MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_);
+    /* Captured rows would all be lost, where the whole call may not be. */
+    if (hip->has[MEMKIND_PINNED_MEMSET_NODE_LOST_] && memkind_is_captured_(hip, block)) return 0;
     return memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_) ||
            memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_);
 }
@@ -109,7 +111,11 @@ static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *
     const memkind_side_ *dst = &block->dst;
     int status = 0;
     if (memkind_is_empty_(block) || block->is_malformed) return FORWARD;
-    if (dst->memory.is_unmapped) return FORWARD; /* HIP fills only memory that it knows */
+    if (dst->memory.is_unmapped) { /* a graph may find it mapped by its launch */
+        if (memkind_is_captured_(hip, block)) return FORWARD;
+        block->is_refused = memkind_note_(hip, block, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+        return block->is_refused ? memkind_refuse_(hip) : FORWARD;
+    }
     if ((block->overruns = !memkind_is_in_bounds_(hip, block, dst))) return memkind_refuse_(hip);
     if (!fills_one_row(hip, block)) return FORWARD;
     for (size_t slice = 0; slice < block->depth && !status; slice++)

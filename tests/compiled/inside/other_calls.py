@@ -1,5 +1,6 @@
 """The guarded calls that are no plain copy. Runs under pytest in a guarded, emulated process."""
 
+import contextlib
 import ctypes
 
 import numpy as np
@@ -10,6 +11,9 @@ from compiled.entry_points import DST_PITCH, HEIGHT, SRC_PITCH, WIDTH, Request, 
 import memkind
 from memkind._driver import Kind, Memory
 from memkind._driver.base import Graph
+from memkind.fuzz import Copy, Failure, Mode, Operand, check
+from memkind.fuzz.cases import Form
+from memkind.fuzz.subjects import explicit_copy
 from memkind.guard.rules import GUARDED_CALLS, Rules
 
 NBYTES, INVALID_VALUE, LEGACY_STREAM = 4096, 1, 1
@@ -78,15 +82,11 @@ def test_every_copy_takes_the_legacy_stream_and_refuses_an_overrun(driver, uploa
     assert arrived(1)
 
 
-def test_a_call_that_cannot_be_split_is_refused_across_registrations(driver, allocate, upload):
-    parts, handle, node = allocate(Memory.REGISTERED_PARTS, NBYTES), ctypes.c_size_t(), ctypes.c_size_t()
+def test_a_memset_across_registrations_is_refused(driver, allocate):
+    parts = allocate(Memory.REGISTERED_PARTS, NBYTES)
     parts.write(SOURCE)
     start = parts.address + NBYTES // 2 - 2
     assert fill(driver, "hipMemset2D", start, 0) == driver.clear_error() == INVALID_VALUE
-    call(driver, "hipGraphCreate", ctypes.byref(handle), 0)
-    parameters = entry_points.NODES["hipGraphAddMemcpyNode"](upload[0]._replace(src=start))
-    status = call(driver, "hipGraphAddMemcpyNode", ctypes.byref(node), handle.value, 0, 0, *parameters)
-    assert status == driver.clear_error() == INVALID_VALUE
     assert np.array_equal(parts.read(), SOURCE)
 
 
@@ -161,6 +161,18 @@ def test_a_captured_driver_call_with_a_negative_pitch_is_left_to_hip(driver, str
     graph.destroy()
     assert status == INVALID_VALUE
     driver.clear_error()
+
+
+def test_a_node_across_two_registrations_is_left_to_a_hip_that_copies_it(driver):
+    parts, gpu = (
+        Operand(Memory.REGISTERED_PARTS, 400, 190, (64, 16, 1)),
+        Operand(Memory.DEVICE, 64, 0, (64, 16, 1)),
+    )
+    node = Copy(gpu, parts, (1, 2, 8), Mode.CAPTURE, form=Form.NODE)
+    with (
+        contextlib.nullcontext() if driver.version >= (7,) else pytest.raises(Failure, match="false refusal")
+    ):
+        check(node, explicit_copy)
 
 
 def test_what_cannot_be_judged_gets_hips_own_answer(driver, upload):
