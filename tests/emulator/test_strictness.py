@@ -139,7 +139,7 @@ def test_copies_can_be_made_to_fail(succeeds):
 @pytest.mark.parametrize(
     ("source", "named"),
     [
-        ("hip.hipIpcGetMemHandle((c_int * 16)(), device(PAGE))", "the HSA call hsa_amd_ipc_memory_create"),
+        ("hsa.hsa_amd_ipc_signal_create(0, (c_int * 8)())", "the HSA call hsa_amd_ipc_signal_create"),
         ("hsa.get('hsa_agent_get_info', agents()[1], 0xBEEF)", "hsa_agent_get_info, attribute 0xbeef"),
         (
             "kernel('KERNEL test(float* x) { *x = __builtin_amdgcn_sinf(*x); }')(device(PAGE))",
