@@ -66,7 +66,10 @@ class Quirk:
         "from 7.0", [CRASH, REFUSAL, MISCLASSIFIED], "Past a 32 MiB seam of a pool, an allocation is "
         "reported as its chunk and as GPU 0's, and a 2D or 3D copy that leaves the chunk fails",
         "Finds the allocation, and splits the copy", "measured on 7.2", avoided_by=EVERY_WAY,
-        witnesses=[W("pool", "pinned", strides=(POOL_CHUNK, 1), offset=POOL_CHUNK)])
+        limits=[IN_NODES],
+        witnesses=[W("pool", "pinned", strides=(POOL_CHUNK, 1), offset=POOL_CHUNK),
+                   W("pool", "pinned", (1, 2, 4), "capture", "node", strides=(2 * POOL_CHUNK, POOL_CHUNK, 1),
+                     offset=POOL_CHUNK)])
     UNMAPPED_TAKEN_FOR_PAGEABLE = Record(
         "from 6.2", [ACCEPTED, CRASH], "A copy takes virtual memory that is not mapped for pageable memory",
         "Asks HSA, and refuses it", "measured", avoided_by=EVERY_WAY,

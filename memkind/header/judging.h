@@ -106,6 +106,7 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) memkind_note_(hip, copy, MEMKIND_TALL_COPY_FAILS_);
-    if (memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_gpu_(hip, copy);
-    else memkind_choose_host_form_(hip, copy);
+    if (!memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_host_form_(hip, copy);
+    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(copy);
+    else memkind_choose_gpu_(hip, copy);
 }

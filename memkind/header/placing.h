@@ -121,19 +121,26 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
     return MEMKIND_NO_QUIRK_;
 }
 
-/* Between GPUs that are no peers, HIP puts the rows in its buffer where they lie in their allocation. */
-static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+/* Between GPUs that are no peers, HIP puts a small copy's rows in its buffer where they lie in their
+ * allocation. A large copy it sends by rows, and so does the header, since a piece of one may be small. */
+static inline void memkind_avoid_stage_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
-    int is_staged_whole = src->slice <= MEMKIND_PEER_STAGE_ / copy->depth || copy->fault_count; /* once cut */
-    return copy->axes > 1 && dst->memory.type == src->memory.type && is_staged_whole &&
-           memkind_end_(copy, src) - src->memory.base > MEMKIND_PEER_STAGE_ &&
-           !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
+    if (!hip->has[MEMKIND_PEER_STAGING_OVERRUNS_] || copy->axes == 1) return;
+    if (dst->memory.type != src->memory.type ||
+        memkind_end_(copy, src) - src->memory.base <= MEMKIND_PEER_STAGE_ ||
+        memkind_are_peers_(hip, dst->memory.device, src->memory.device))
+        return;
+    copy->by_rows = copy->linear_rows = 1;
+    if (src->slice <= MEMKIND_PEER_STAGE_ / copy->depth)
+        memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_);
 }
 
-/* HIP refuses such a copy whole, but would capture its pieces for a GPU that faults on them. */
+/* HIP refuses such a copy whole, but would capture its pieces, and crash on them: CAPTURED_ON_OTHER_GPU. */
 static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     int owner = (copy->dst.memory.type == MEMKIND_DEVICE ? &copy->dst : &copy->src)->memory.device;
-    return copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] && !memkind_are_peers_(hip, copy->gpu, owner);
+    if (!copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] || owner == copy->gpu) return 0;
+    return ((copy->axes == 1 && hip->version >= 604) || !memkind_are_peers_(hip, copy->gpu, owner)) &&
+           memkind_is_captured_(hip, copy);
 }
 
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
@@ -144,14 +151,12 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         memkind_place_virtual_(hip, copy);
         return;
     }
-    if (memkind_overruns_stage_(hip, copy) && memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_))
-        copy->by_rows = copy->linear_rows = 1;
+    memkind_avoid_stage_(hip, copy);
     if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if ((fault || memkind_is_cut_out_of_reach_(hip, copy)) && memkind_is_captured_(hip, copy))
-        memkind_leave_to_hip_(copy);
+    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
     if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;

@@ -68,21 +68,23 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
     return memkind_send_rest_(hip, *piece);
 }
 
-/* One row is cut at the first seam, or halved if no pitch can be as long. */
+/* One row is cut at the first seam, or halved if no pitch can be as long. The form of call is chosen after
+ * the cut, since what lies beyond a seam may be other memory. */
 static inline int memkind_send_row_(const memkind_runtime_ *hip, memkind_copy_ *row, size_t dst_room,
                                     size_t src_room) {
     size_t count = row->width;
     int is_on_host = !memkind_kind_between_(row->dst.memory.type, row->src.memory.type);
-    if (row->faults[MEMKIND_CAPTURED_PAGEABLE_WRONG_] && dst_room && src_room) /* HOST_COPY_CRASHES */
-        row->linear_rows = row->kind = 0;
-    else if (dst_room && src_room && row->linear_rows && is_on_host && hip->has[MEMKIND_HOST_COPY_CRASHES_])
-        row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_; /* a pageable side has entered a registration */
     row->by_rows = 0;
-    row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (row->width + 3) / 4 * 4;
     if (dst_room && dst_room < count) count = dst_room;
     if (src_room && src_room < count) count = src_room;
-    if (count == row->width && row->dst.pitch > MEMKIND_MOST_PITCH_) count /= 2;
     if (count < row->width) return memkind_send_in_two_(hip, row, &row->width, count, 1, 1);
+    if (dst_room && src_room && row->linear_rows && is_on_host) { /* a pageable side may now be registered */
+        if (memkind_is_captured_(hip, row)) row->linear_rows = row->kind = 0; /* CAPTURED_HOST_LINEAR too */
+        else if (hip->has[MEMKIND_HOST_COPY_CRASHES_]) row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_;
+    }
+    row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (count + 3) / 4 * 4;
+    if (row->dst.pitch > MEMKIND_MOST_PITCH_)
+        return memkind_send_in_two_(hip, row, &row->width, count / 2, 1, 1);
     return memkind_call_hip_(hip, row, row->linear_rows ? 1 : 2);
 }
 

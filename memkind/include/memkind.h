@@ -806,19 +806,26 @@ static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_
     return MEMKIND_NO_QUIRK_;
 }
 
-/* Between GPUs that are no peers, HIP puts the rows in its buffer where they lie in their allocation. */
-static inline int memkind_overruns_stage_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+/* Between GPUs that are no peers, HIP puts a small copy's rows in its buffer where they lie in their
+ * allocation. A large copy it sends by rows, and so does the header, since a piece of one may be small. */
+static inline void memkind_avoid_stage_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
-    int is_staged_whole = src->slice <= MEMKIND_PEER_STAGE_ / copy->depth || copy->fault_count; /* once cut */
-    return copy->axes > 1 && dst->memory.type == src->memory.type && is_staged_whole &&
-           memkind_end_(copy, src) - src->memory.base > MEMKIND_PEER_STAGE_ &&
-           !memkind_are_peers_(hip, dst->memory.device, src->memory.device);
+    if (!hip->has[MEMKIND_PEER_STAGING_OVERRUNS_] || copy->axes == 1) return;
+    if (dst->memory.type != src->memory.type ||
+        memkind_end_(copy, src) - src->memory.base <= MEMKIND_PEER_STAGE_ ||
+        memkind_are_peers_(hip, dst->memory.device, src->memory.device))
+        return;
+    copy->by_rows = copy->linear_rows = 1;
+    if (src->slice <= MEMKIND_PEER_STAGE_ / copy->depth)
+        memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_);
 }
 
-/* HIP refuses such a copy whole, but would capture its pieces for a GPU that faults on them. */
+/* HIP refuses such a copy whole, but would capture its pieces, and crash on them: CAPTURED_ON_OTHER_GPU. */
 static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     int owner = (copy->dst.memory.type == MEMKIND_DEVICE ? &copy->dst : &copy->src)->memory.device;
-    return copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] && !memkind_are_peers_(hip, copy->gpu, owner);
+    if (!copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] || owner == copy->gpu) return 0;
+    return ((copy->axes == 1 && hip->version >= 604) || !memkind_are_peers_(hip, copy->gpu, owner)) &&
+           memkind_is_captured_(hip, copy);
 }
 
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
@@ -829,14 +836,12 @@ static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy
         memkind_place_virtual_(hip, copy);
         return;
     }
-    if (memkind_overruns_stage_(hip, copy) && memkind_note_(hip, copy, MEMKIND_PEER_STAGING_OVERRUNS_))
-        copy->by_rows = copy->linear_rows = 1;
+    memkind_avoid_stage_(hip, copy);
     if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
     }
-    if ((fault || memkind_is_cut_out_of_reach_(hip, copy)) && memkind_is_captured_(hip, copy))
-        memkind_leave_to_hip_(copy);
+    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
     if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
     if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
@@ -950,8 +955,9 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) memkind_note_(hip, copy, MEMKIND_TALL_COPY_FAILS_);
-    if (memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_gpu_(hip, copy);
-    else memkind_choose_host_form_(hip, copy);
+    if (!memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_host_form_(hip, copy);
+    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(copy);
+    else memkind_choose_gpu_(hip, copy);
 }
 
 /* ---- Making the copy ---- */
@@ -1024,21 +1030,23 @@ static inline int memkind_send_in_two_(const memkind_runtime_ *hip, memkind_copy
     return memkind_send_rest_(hip, *piece);
 }
 
-/* One row is cut at the first seam, or halved if no pitch can be as long. */
+/* One row is cut at the first seam, or halved if no pitch can be as long. The form of call is chosen after
+ * the cut, since what lies beyond a seam may be other memory. */
 static inline int memkind_send_row_(const memkind_runtime_ *hip, memkind_copy_ *row, size_t dst_room,
                                     size_t src_room) {
     size_t count = row->width;
     int is_on_host = !memkind_kind_between_(row->dst.memory.type, row->src.memory.type);
-    if (row->faults[MEMKIND_CAPTURED_PAGEABLE_WRONG_] && dst_room && src_room) /* HOST_COPY_CRASHES */
-        row->linear_rows = row->kind = 0;
-    else if (dst_room && src_room && row->linear_rows && is_on_host && hip->has[MEMKIND_HOST_COPY_CRASHES_])
-        row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_; /* a pageable side has entered a registration */
     row->by_rows = 0;
-    row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (row->width + 3) / 4 * 4;
     if (dst_room && dst_room < count) count = dst_room;
     if (src_room && src_room < count) count = src_room;
-    if (count == row->width && row->dst.pitch > MEMKIND_MOST_PITCH_) count /= 2;
     if (count < row->width) return memkind_send_in_two_(hip, row, &row->width, count, 1, 1);
+    if (dst_room && src_room && row->linear_rows && is_on_host) { /* a pageable side may now be registered */
+        if (memkind_is_captured_(hip, row)) row->linear_rows = row->kind = 0; /* CAPTURED_HOST_LINEAR too */
+        else if (hip->has[MEMKIND_HOST_COPY_CRASHES_]) row->linear_rows = 0, row->kind = MEMKIND_TO_DEVICE_;
+    }
+    row->dst.pitch = row->src.pitch = row->linear_rows ? 0 : (count + 3) / 4 * 4;
+    if (row->dst.pitch > MEMKIND_MOST_PITCH_)
+        return memkind_send_in_two_(hip, row, &row->width, count / 2, 1, 1);
     return memkind_call_hip_(hip, row, row->linear_rows ? 1 : 2);
 }
 

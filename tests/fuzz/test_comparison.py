@@ -57,7 +57,8 @@ def captured(case):
     return dataclasses.replace(case, mode=Mode.CAPTURE)
 
 
-MIB, PARTS = 1 << 20, Memory.REGISTERED_PARTS
+MIB, PARTS, PARTLY = 1 << 20, Memory.REGISTERED_PARTS, Memory.PARTLY_REGISTERED
+FAR_APART = Operand(Memory.DEVICE, 2**31 + 18, 0, (2**31 + 17, 1), 1)
 UNMAPPED = Operand(Memory.DEVICE, 8, 0, (8, 1), unmapped=True)
 ROWS = Operand(Memory.PINNED, 40, 0, (80, 16, 1))
 DOWNWARDS = Copy(
@@ -65,7 +66,15 @@ DOWNWARDS = Copy(
 )
 HARD_CASES = {
     "a piece enters a registration":
-        ("6.0.2", linear((PARTS, 1035, 11, 0), (Memory.PARTLY_REGISTERED, 1628, 348, 0), 1024)),
+        ("6.0.2", linear((PARTS, 1035, 11, 0), (PARTLY, 1628, 348, 0), 1024)),
+    "a piece leaves a registration again":
+        ("6.0.2", linear((PARTLY, 16458, 10, 0), (PARTS, 20216, 3826, 0), 16384)),
+    "a captured piece enters another GPU's registration":
+        ("7.2.4", captured(linear((PARTLY, 3829, 0, 0), (PARTS, 3834, 4, 1), 3827))),
+    "captured pieces are a peer's":
+        ("6.4.3", captured(linear((PARTS, 64, 0, 0), (Memory.DEVICE, 64, 0, 1), 64))),
+    "a piece is small enough to be staged":
+        ("7.2.4", Copy(Operand(Memory.DEVICE, 2, 0, (1, 1)), FAR_APART, (2, 1))),
     "an upload to IPC memory from another GPU":
         ("6.0.2", linear((Memory.IPC, 1, 0, 0), (Memory.PINNED, 1, 0, 0), 1, current=1)),
     "captured pieces are out of reach":
@@ -78,12 +87,15 @@ HARD_CASES = {
 
 
 @pytest.mark.parametrize("name", HARD_CASES)
-def test_the_guard_does_no_harm(name):
+def test_the_header_and_the_guard_do_no_harm(name):
     release, case = HARD_CASES[name]
     emulated.require(release)
     launch = prepare(release, Machine(peer_access=release != "7.2.4"))
-    with contextlib.closing(Crew(Target(release, launch.python, launch.env), ["guard"], 20)) as crew:
+    subjects = ["guard", "header"] if case.form is Form.PLAIN else ["guard"]
+    with contextlib.closing(Crew(Target(release, launch.python, launch.env), subjects, 20)) as crew:
         crew.await_start()
-        outcome = crew.run({"guard": case})["guard"]
-    assert outcome.symptom in (None, Symptom.FALSE_REFUSAL), outcome.detail
-    assert outcome.untested in (None, "", DECLINED_PITCH)
+        outcomes = crew.run(dict.fromkeys(subjects, case))
+    for subject, outcome in outcomes.items():
+        assert outcome.symptom in (None, Symptom.FALSE_REFUSAL), (subject, outcome.detail)
+        assert not outcome.picture, f"{subject} wrote bytes, and then refused"
+        assert outcome.untested in (None, "", DECLINED_PITCH)
