@@ -59,6 +59,17 @@ print(block.address == block.array().ctypes.data, described(block.address)[0])
     assert succeeds(PRELUDE + source, release, svm=svm).strip() == expected
 
 
+def test_with_svm_registrations_do_not_use_up_host_memory(succeeds):
+    source = """
+from memkind.emulator import control
+driver.allocate(Memory.REGISTERED, 4096, 0)
+before = control.host_bytes()
+block = driver.allocate(Memory.REGISTERED, 2**20, 0)
+print(control.host_bytes() - before)
+"""
+    assert succeeds(PRELUDE + source, "6.0.2", svm=True) == "0\n"
+
+
 def test_svm_needs_hmm(emulate):
     with pytest.raises(ValueError, match="svm needs hmm"):
         Machine(svm=True, hmm=False)

@@ -60,7 +60,7 @@ def control(driver):
 def pinned_bytes(control):
     """Reads how much memory is pinned. HIP unpins on a thread of its own, a little after it is asked to."""
     if control.machine().svm:
-        pytest.skip("with SVM, HIP never unpins what was registered")
+        pytest.skip("with SVM, a registration pins nothing")
 
     def read_once_steady():
         earlier = None

@@ -19,6 +19,9 @@ HostLocks& host_locks() { return immortal<HostLocks>(); }
 
 u64 longest_lock = 0;  // so far; it bounds the search for a range that holds an address
 
+// With SVM nothing is pinned. HIP never unlocks such memory, which would soon use up the host's.
+u64 pinned_bytes(u64 size) { return machine().svm ? 0 : size; }
+
 bool can_lock(Address host, u64 size) {
   const Region* region = address_space().on_page(host);
   return is_mapped(host, size) && (!region || region->address == region->bytes);
@@ -35,7 +38,7 @@ Region* find_or_add_alias(Address host, u64 size, Pool pool) {
   const Address alias = reservation->start() + offset;
   host_locks()[host].alias_by_size[size] = alias;
   longest_lock = std::max(longest_lock, size);
-  ledger().bytes_in_use(Agent::cpu()) += size;
+  ledger().bytes_in_use(Agent::cpu()) += pinned_bytes(size);
   return &address_space().add(
       {Region::kLocked, pool, alias, host, size, 0, 0, nullptr, std::move(reservation)});
 }
@@ -95,7 +98,7 @@ EXPORT Status hsa_amd_memory_unlock(Address host) {
   if (locks == host_locks().end() || --locks->second.count > 0) return Status::success;
   for (const auto& [size, alias] : locks->second.alias_by_size) {
     address_space().remove(alias);
-    ledger().bytes_in_use(Agent::cpu()) -= size;
+    ledger().bytes_in_use(Agent::cpu()) -= pinned_bytes(size);
   }
   host_locks().erase(locks);
   return Status::success;
