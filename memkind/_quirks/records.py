@@ -372,7 +372,7 @@ class Quirk:
         "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", null=True)])
     DRIVER_NODE_ACCEPTS_NARROW_PITCH = Record(
-        "from 7.0", [ACCEPTED, CRASH], "hipDrvGraphAddMemcpyNode takes a pitch below the width",
+        "from 7.0", [ACCEPTED, CRASH], "hipDrvGraphAddMemcpyNode takes a narrow or a negative pitch",
         "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
     HOST_NODE_REFUSED = Record(

@@ -100,8 +100,10 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
         return;
     }
-    if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) /* other releases may wrap round */
+    if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) {
         copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
+        return; /* later releases refuse a negative pitch, or wrap round and are right */
+    }
     copy->is_one_call |= copy->is_malformed;
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;

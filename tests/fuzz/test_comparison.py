@@ -80,6 +80,8 @@ HARD_CASES = {
     "captured pieces are out of reach":
         ("7.2.4", captured(linear((PARTS, MIB, 0, 1), (Memory.DEVICE, MIB + 2, 2, 1), MIB))),
     "a negative pitch in 32 bits": ("5.7.1", in_form(captured(DOWNWARDS), Form.DRIVER)),
+    "a captured negative pitch": ("6.1.0", in_form(captured(upwards(Memory.PAGEABLE)), Form.DRIVER)),
+    "a node's negative pitch": ("7.2.4", in_form(captured(DOWNWARDS), Form.DRIVER_NODE)),
     "a memset of unmapped memory": ("6.3.3", in_form(Copy(UNMAPPED, UNMAPPED, (1, 1)), Form.MEMSET)),
     "captured rows of a memset are lost":
         ("6.4.3", captured(in_form(Copy(ROWS, ROWS, (1, 3, 4)), Form.MEMSET))),
@@ -99,3 +101,12 @@ def test_the_header_and_the_guard_do_no_harm(name):
         assert outcome.symptom in (None, Symptom.FALSE_REFUSAL), (subject, outcome.detail)
         assert not outcome.picture, f"{subject} wrote bytes, and then refused"
         assert outcome.untested in (None, "", DECLINED_PITCH)
+
+
+def test_the_guard_leaves_a_negative_pitch_that_hip_follows():
+    emulated.require("6.3.3")
+    slices = Operand(Memory.DEVICE, 20, 16, (-8, -8, 1))
+    case = in_form(Copy(Operand(Memory.PINNED, 20, 0, (8, 8, 1)), slices, (3, 1, 4)), Form.DRIVER)
+    with contextlib.closing(Crew(Target.emulated("6.3.3"), ["guard"], 20)) as crew:
+        crew.await_start()
+        assert crew.run({"guard": case}) == {"guard": Outcome()}

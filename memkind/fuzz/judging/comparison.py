@@ -1,10 +1,11 @@
 """The rule that no way of using memkind does worse than raw HIP, whatever a record excuses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from memkind._driver import Memory
 from memkind._quirks import Symptom, Way
-from memkind.fuzz.cases import Case, Copy
+from memkind.fuzz.cases import Case, Copy, Variant
 from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Crew, Outcome
 from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS
@@ -30,6 +31,8 @@ def _harm(outcome: Outcome) -> int | None:
 
 def _raw_does_better(crew: Crew, peers: Sequence[str], case: Case, outcome: Outcome) -> bool:
     harm = _harm(outcome) or _RIGHT
+    if peers == _RAW_PEERS[Way.HEADER] and isinstance(case, Copy):  # to it, managed memory is the host's
+        case = replace(case, variants=case.variants - {Variant.MANAGED_AS_DEVICE})
     raws = (_harm(crew.run({peer: case})[peer]) for peer in peers)
     return harm > _RIGHT and all(raw is not None and raw < harm for raw in raws)
 

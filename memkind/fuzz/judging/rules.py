@@ -222,7 +222,7 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.DRIVER_NODE_FAILS: lambda case: case.form is Form.DRIVER_NODE,
     Quirk.DRIVER_NODE_ACCEPTS_NULL: lambda case: case.form is Form.DRIVER_NODE and case.flaw is Flaw.NULL,
     Quirk.DRIVER_NODE_ACCEPTS_NARROW_PITCH:
-        lambda case: case.form is Form.DRIVER_NODE and case.flaw is Flaw.NARROW_PITCH,
+        lambda case: case.form is Form.DRIVER_NODE and case.flaw in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH),
     Quirk.HOST_NODE_REFUSED:
         lambda case: case.form is Form.NODE and case.ndim == 1 and _on_host(case)
         and _either(case, _is_pageable),

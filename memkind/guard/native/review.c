@@ -60,14 +60,22 @@ static int labels_host_as_device(const Reading *reading) {
            (is_pinned_or_managed(&reading->copy.dst) || is_pinned_or_managed(&reading->copy.src));
 }
 
+/* A negative pitch between single rows of pageable memory is one that HIP gets right. */
+static int has_bad_pitch(const memkind_copy_ *copy, const memkind_side_ *side) {
+    int is_negative = side->pitch > INTPTR_MAX && (copy->height > 1 || side->memory.size);
+    return !side->is_array && (side->pitch < copy->width || is_negative);
+}
+
 static void review_capture(const memkind_runtime_ *hip, Form form, Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
     if (copy->is_malformed) { /* HIP cannot refuse what it never reads */
-        int is_narrow = !dst->is_array && dst->pitch < copy->width;
-        if (form == DRIVER_2D && is_narrow) refuse(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_);
+        if (form == DRIVER_2D && has_bad_pitch(copy, dst))
+            refuse(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_);
+        if (form == DRIVER_3D && !copy->is_node && (dst->pitch | src->pitch) > INTPTR_MAX)
+            refuse(hip, reading, MEMKIND_DRIVER_3D_NOT_CAPTURED_);
         if (form != DRIVER_3D || !copy->is_node) return;
-        if (is_narrow || (!src->is_array && src->pitch < copy->width))
+        if (has_bad_pitch(copy, dst) || has_bad_pitch(copy, src))
             refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NARROW_PITCH_);
         if (!(dst->is_array || dst->pointer) || !(src->is_array || src->pointer))
             refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NULL_);
