@@ -160,7 +160,8 @@ class Quirk:
         "from 6.4", [WRONG, CRASH], "A 2D or 3D copy between GPUs that are no peers writes past HIP's own "
         "buffer, if its source lies more than 4 MiB into an allocation", "Only linear copies cross GPUs",
         "measured", avoided_by=EVERY_WAY,
-        witnesses=[W("device", "device", src_offset=8 << 20, gpus=(0, 1, 0), needs="no peer access")])
+        witnesses=[W("device", "device", src_offset=1 << 30,  # nearer, it may land in another buffer
+                     gpus=(0, 1, 0), needs="no peer access")])
     UPLOAD_ON_WRONG_GPU = Record(
         "to 6.1", [CRASH], "A 1D upload from pinned or managed memory to GPU 0 runs on the current GPU, "
         "even if that has not been given access", "Runs it on the owner", "measured", "ROCm/clr@57a2d5b87",
