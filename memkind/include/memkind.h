@@ -951,7 +951,8 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     }
     if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) {
         copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
-        return; /* later releases refuse a negative pitch, or wrap round and are right */
+        /* A later release's driver-style call follows a negative pitch between single rows, and is right. */
+        if (copy->axes == 3 && !copy->parms && copy->height == 1) return;
     }
     copy->is_one_call |= copy->is_malformed;
     copy->overruns = !memkind_is_in_bounds_(hip, copy, dst) || !memkind_is_in_bounds_(hip, copy, src);
