@@ -73,7 +73,7 @@ std::vector<Kernel> kernels_in(std::string_view image) {
   return kernels;
 }
 
-std::string_view symbol_in(std::string_view image, const std::string& name) {
+Export symbol_in(std::string_view image, const std::string& name) {
   const auto file = record_at<Elf64_Ehdr>(image, 0);
   const auto section = [&](u64 index) {
     return record_at<Elf64_Shdr>(image, file.e_shoff + index * file.e_shentsize);
@@ -85,7 +85,8 @@ std::string_view symbol_in(std::string_view image, const std::string& name) {
       const auto symbol = record_at<Elf64_Sym>(image, table.sh_offset + offset);
       if (slice(image, names.sh_offset + symbol.st_name, terminated.size()) != terminated) continue;
       const Elf64_Shdr home = section(symbol.st_shndx);
-      return slice(image, symbol.st_value - home.sh_addr + home.sh_offset, symbol.st_size);
+      const u64 stored = home.sh_type == SHT_NOBITS ? 0 : symbol.st_size;
+      return {slice(image, symbol.st_value - home.sh_addr + home.sh_offset, stored), symbol.st_size};
     }
   }
   return {};

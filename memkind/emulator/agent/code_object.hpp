@@ -1,4 +1,4 @@
-// The kernels in a code object.
+// The kernels and variables in a code object.
 #pragma once
 
 #include <memory>
@@ -29,7 +29,12 @@ struct Kernel {
 // Empty if `image` is no ELF file with AMDGPU metadata.
 std::vector<Kernel> kernels_in(std::string_view image);
 
-// The bytes of an exported symbol. Empty if there is none of that name.
-std::string_view symbol_in(std::string_view image, const std::string& name);
+struct Export {
+  std::string_view bytes;  // none for a variable that starts as zeros
+  u64 size;
+};
+
+// Empty if there is no symbol of that name.
+Export symbol_in(std::string_view image, const std::string& name);
 
 }  // namespace emulator

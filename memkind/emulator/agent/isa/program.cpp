@@ -63,8 +63,8 @@ u32 vector_registers_of(const Instruction& instruction) {
 }  // namespace
 
 Program::Program(const Kernel& kernel, Agent gpu) : name(kernel.name) {
-  const std::string_view bytes = symbol_in(*kernel.image, kernel.name);
-  const std::string_view descriptor_bytes = symbol_in(*kernel.image, kernel.symbol);
+  const std::string_view bytes = symbol_in(*kernel.image, kernel.name).bytes;
+  const std::string_view descriptor_bytes = symbol_in(*kernel.image, kernel.symbol).bytes;
   if (bytes.empty() || descriptor_bytes.size() < sizeof descriptor)
     not_modelled("the kernel %s, whose code is not in its code object's symbols", name.c_str());
   descriptor = load<Descriptor>(descriptor_bytes.data());
