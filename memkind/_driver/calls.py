@@ -52,21 +52,30 @@ class Graph:
     def __init__(self, driver: "Calls", handle: int = 0) -> None:
         self._driver = driver
         self.handle = handle
-        self._executable = 0
+        self.executable = 0
 
     def instantiate(self, graph: int) -> None:
         self.handle = graph
-        self._executable = self._driver.create("graph_instantiate", graph, 0, 0, 0)
+        self.executable = self._driver.create("graph_instantiate", graph, 0, 0, 0)
 
     def launch(self, stream: int) -> None:
-        self._driver.call("graph_launch", self._executable, stream)
+        self._driver.call("graph_launch", self.executable, stream)
+
+    def first_node(self) -> int:
+        node = ctypes.c_size_t()
+        self._driver.call("graph_nodes", self.handle, ctypes.byref(node), ctypes.byref(ctypes.c_size_t(1)))
+        return node.value
+
+    def update(self, newer: "Graph") -> None:
+        outputs = (ctypes.byref(ctypes.c_size_t()) for _ in ("node", "result"))
+        self._driver.call("executable_update", self.executable, newer.handle, *outputs)
 
     def destroy(self) -> None:
-        if self._executable:
-            self._driver.call("executable_destroy", self._executable)
+        if self.executable:
+            self._driver.call("executable_destroy", self.executable)
         if self.handle:
             self._driver.call("graph_destroy", self.handle)
-        self.handle = self._executable = 0
+        self.handle = self.executable = 0
 
 
 class Calls(abc.ABC):

@@ -12,10 +12,11 @@ from memkind._core.errors import UncapturableError
 from memkind._core.runtimes import loaded_libraries, loaded_runtimes
 from memkind._driver import Block, Kind, Memory, open_driver
 from memkind._driver.hip import Memcpy3DParms
+from memkind._driver.symbols import symbol
 from memkind._quirks import Way
-from memkind.fuzz.cases import HUGE_BYTES, Case, Copy, Form, Scenario, Sequence
+from memkind.fuzz.cases import HUGE_BYTES, Case, Copy, Flaw, Form, Scenario, Sequence, in_form
 from memkind.fuzz.cases.arguments import Constant, Invocation, Result, Structure
-from memkind.fuzz.cases.calls import CONTEXT, function_for, invocation, pitched
+from memkind.fuzz.cases.calls import CONTEXT, SYMBOL, invocation, pitched
 from memkind.fuzz.running.oracle import Call, Classifier, CopyFunction, check
 from memkind.guard import rules
 from memkind.guard.launch import built_library
@@ -25,7 +26,8 @@ DEFAULT_SUBJECTS = (*RAW_SUBJECTS, "memkind")
 SUBJECT_OF = {way: way.value for way in Way} | {Way.ENGINE: "memkind"}
 WAYS = {subject: way for way, subject in SUBJECT_OF.items()}
 DECLINED_CAPTURE = "copies that memkind declines to capture"
-_IN_FRONT_OF_HIP = ("guard", "drop-in")  # they get HIP's own calls
+_IN_FRONT_OF_HIP = ("guard", "strict-guard", "drop-in")  # they get HIP's own calls
+_FILLS = {"header": Form.MEMSET, **({"memkind": Form.DRIVER_MEMSET} if hasattr(memkind, "fill") else {})}
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,9 @@ def as_taken_by(subject: str, case: Case) -> Case | None:
         return case if subject == "memkind" else None
     if subject in (*RAW_SUBJECTS, *_IN_FRONT_OF_HIP):
         return case
-    return None if case.form.is_memset else replace(case, form=Form.PLAIN)
-
-
-def way_of(subject: str, case: Case) -> Way | None:
-    """The part of memkind that answers for a subject's call, if any does."""
-    if subject in _IN_FRONT_OF_HIP and isinstance(case, Copy) and case.form is not Form.PLAIN:
-        return Way.GUARD if function_for(case) in rules.GUARDED_CALLS else None
-    return WAYS.get(subject)
+    if case.form.is_memset:  # of those forms, only the driver-style one has wide items
+        return in_form(case, _FILLS[subject]) if subject in _FILLS else None
+    return case if (subject, case.form, case.ndim) == ("header", Form.BATCH, 1) else in_form(case, Form.PLAIN)
 
 
 def _raw_copy(call: Call, kind: Kind) -> None:
@@ -72,17 +69,22 @@ def _through_ctypes(made: Invocation, words: list[Any]) -> int:
 
 def _hip_call(call: Call, kind: Kind, send: Callable[[Invocation, list[Any]], int]) -> None:
     driver, case = open_driver(), call.case
-    before_6 = driver.version < (6,)
-    made = invocation(case, kind, before_6)
+    made = invocation(case, kind, driver.version)
     if not hasattr(driver.lib, made.function):
         raise NotImplementedError(f"{made.function}, which this runtime lacks")
     variables = {"dst": call.dst - case.dst.offset, "src": call.src - case.src.offset}
-    variables.update(stream=call.stream or 0, graph=call.graph)
+    variables.update(stream=call.stream or 0, graph=call.graph, node=call.node, executable=call.executable)
+    if SYMBOL in made.arguments:
+        variables.update(symbol=symbol(driver))
     if CONTEXT in made.arguments:
         variables.update(context=driver.create("get_context"))
-    driver.check(made.function, send(made, made.words(variables, before_6)))
-    if case.form.is_memset and call.stream is None:  # no memset promises to be done when it returns
-        driver.synchronize_stream(case.form.default_stream)
+    driver.check(made.function, send(made, made.words(variables, driver.version < (6,))))
+    _finish(call)
+
+
+def _finish(call: Call) -> None:
+    if call.case.may_return_early:
+        open_driver().synchronize_stream(call.case.form.default_stream)
 
 
 def _plain_copy(call: Call, kind: Kind) -> None:
@@ -111,7 +113,9 @@ def explicit_copy(call: Call) -> None:
 
 def memkind_copy(call: Call) -> None:
     try:
-        if call.case.strided:
+        if call.case.form.is_memset:
+            _memkind_fill(call)
+        elif call.case.strided:
             memkind.copy(*call.views(), stream=call.stream, blocking=call.stream is None)
         else:
             _memkind_geometry(call)
@@ -140,6 +144,15 @@ def _memkind_geometry(call: Call) -> None:
     memkind.copy3d(dst, src, depth=call.depth, **options)
 
 
+def _memkind_fill(call: Call) -> None:
+    case, size = call.case, len(call.case.item)
+    if case.flaw is Flaw.NARROW_PITCH:
+        raise NotImplementedError("pitches below the width, which `fill` does not have")
+    layout = (*case.shape[:-1], call.width // size), (*case.dst.strides[:-1], size)
+    dst = memkind.View(call.dst, *layout, size, owner=call.dst_block)
+    memkind.fill(dst, case.item, stream=call.stream, blocking=call.stream is None)
+
+
 def _memkind_operand(address: int, block: Block) -> tuple[Any, int]:
     """A bare address, except where only an array can vouch for the bytes beyond a registration."""
     if address and block.memory is Memory.PARTLY_REGISTERED:
@@ -150,7 +163,8 @@ def _memkind_operand(address: int, block: Block) -> tuple[Any, int]:
 def _must_be_capturable(case: Copy) -> bool:
     staged = (Memory.PAGEABLE, Memory.PARTLY_REGISTERED, Memory.VMM_OF_PEER)
     one_gpu = case.device == case.dst.device == case.src.device
-    return case.plain and one_gpu and not any(side.memory in staged for side in case.operands)
+    sides = [case.dst] if case.form.is_memset else case.operands
+    return case.plain and one_gpu and not any(side.memory in staged for side in sides)
 
 
 def _classifier(classify: Callable[[int], memkind.PointerInfo]) -> Classifier:
@@ -166,15 +180,24 @@ memkind_classify = _classifier(memkind.classify)
 
 def header_copy(call: Call) -> None:
     """memkind.h, as a library that includes it calls it."""
-    case = call.case
-    arguments = {"stream": call.stream or 0, "dst": call.dst, "src": call.src, "width": call.width}
+    case, driver, stream = call.case, open_driver(), call.stream or 0
+    arguments = {"stream": stream, "dst": call.dst, "src": call.src, "width": call.width}
     arguments.update(dst_pitch=call.dst_pitch, src_pitch=call.src_pitch, height=call.height)
-    if case.ndim == 3:
-        sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
-        parameters = Memcpy3DParms.of(*sides, case.extent, Kind.DEFAULT)
-        arguments["parms"] = ctypes.addressof(parameters)
-    status = rules.copy(case.ndim, call.stream is None, **arguments)
-    open_driver().check(open_driver().copy_operation(case.ndim, call.stream), status)
+    if case.form.is_memset:
+        arguments.update(value=case.item[0], depth=call.depth, dst_rows=pitched(case, case.dst, 0).rows)
+        driver.check("memkind_memset", rules.fill(case.ndim, call.stream is None, **arguments))
+        _finish(call)
+    elif case.form is Form.BATCH:
+        half = call.width // 2
+        halves = (call.dst, call.src, half), (call.dst + half, call.src + half, call.width - half)
+        driver.check("memkind_memcpy_batch_async", rules.copy_batch(halves, stream))
+    else:
+        if case.ndim == 3:
+            sides = pitched(case, case.dst, call.dst), pitched(case, case.src, call.src)
+            parameters = Memcpy3DParms.of(*sides, case.extent, Kind.DEFAULT)
+            arguments["parms"] = ctypes.addressof(parameters)
+        status = rules.copy(case.ndim, call.stream is None, **arguments)
+        driver.check(driver.copy_operation(case.ndim, call.stream), status)
 
 
 def _on_hip(subject: Subject) -> Subject:
@@ -199,6 +222,8 @@ def _drop_in() -> Subject:
         return hip.hipMemcpyKind(word.value) if isinstance(argument, Constant) else word.value
 
     def send(made: Invocation, words: list[Any]) -> int:
+        if made.function == "hipMemcpyBatchAsync":
+            raise NotImplementedError("hipMemcpyBatchAsync, to which hip-python cannot pass sizes")
         if made.function not in vars(hip):
             return _through_ctypes(made, words)
         given = (pair for pair in zip(made.arguments, words, strict=True) if not isinstance(pair[0], Result))
@@ -267,6 +292,7 @@ BUILT_IN: dict[str, Callable[[], Subject]] = {
     "memkind": lambda: Subject(memkind_copy, memkind_classify),
     "header": lambda: _on_hip(Subject(header_copy, _classifier(rules.classify))),
     "guard": _guard,
+    "strict-guard": _guard,
     "drop-in": _drop_in,
     "hip-python": _hip_python,
     "cupy": _cupy,

@@ -11,7 +11,7 @@ from memkind._core.operands import integer
 from memkind._driver import Kind, Memory
 
 HUGE_BYTES = 2**31  # from here on, 32-bit arithmetic goes wrong
-MEMSET_VALUE = 90
+MEMSET_VALUE = 90  # the first byte of an item; the others count up from it
 _MEMSET_ALIGNMENT = 8  # on HIP 5.2, a short memset that is aligned any less runs wild
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
 
@@ -36,7 +36,16 @@ class Variant(enum.Enum):
     NULL_STREAM = "null_stream"  # the stream is that handle, and not one that was created
     LEGACY_STREAM = "legacy_stream"
     PER_THREAD_STREAM = "per_thread_stream"
+    ITEMS_16 = "16_bit_items"  # a memset's. Its shape is still in bytes
+    ITEMS_32 = "32_bit_items"
+    SET_PARAMS = "set_params"  # a node is added for other blocks, and then given these
+    EXEC_SET_PARAMS = "exec_set_params"  # the same, once its graph has been instantiated
+    GRAPH_UPDATE = "graph_update"  # a graph for other blocks is instantiated, and updated from this one
 
+
+ITEM_BYTES = {Variant.ITEMS_16: 2, Variant.ITEMS_32: 4}
+SETTERS = frozenset({Variant.SET_PARAMS, Variant.EXEC_SET_PARAMS})
+UPDATES = SETTERS | {Variant.GRAPH_UPDATE}
 
 STREAM_HANDLES = {
     Variant.NULL_STREAM: 0,
@@ -58,10 +67,15 @@ class Form(enum.Enum):
     NODE = "node"  # added to a graph by hand, in place of a capture
     DRIVER_NODE = "driver-style node"
     GENERIC_NODE = "generic node"
+    SYMBOL = "symbol"  # one operand is the end of a __device__ variable
+    PER_THREAD_SYMBOL = "per-thread symbol"
+    SYMBOL_NODE = "symbol node"
     MEMSET = "memset"
     PER_THREAD_MEMSET = "per-thread memset"
     DRIVER_MEMSET = "driver-style memset"
     MEMSET_NODE = "memset node"
+    DRIVER_MEMSET_NODE = "driver-style memset node"
+    GENERIC_MEMSET_NODE = "generic memset node"
 
     @property
     def is_memset(self) -> bool:
@@ -84,11 +98,15 @@ class Form(enum.Enum):
     def variants(self) -> frozenset[Variant]:
         """Those that its functions can express."""
         everywhere = frozenset({Variant.EARLIER_WORK, Variant.PEER_ACCESS, *STREAM_HANDLES})
+        everywhere |= SETTERS if self.is_node else set()
         if self.is_memset:
-            return everywhere | {Variant.XSIZE}
-        if self is Form.BATCH:  # it may read a source in the stream's order
+            items = ITEM_BYTES if self.is_node or self.is_driver_style else ()
+            return everywhere | {Variant.XSIZE, Variant.GRAPH_UPDATE, *items}
+        everywhere |= {Variant.SOURCE_REUSED}
+        if self is Form.BATCH or "symbol" in self.value:
             return everywhere
-        return frozenset(Variant) - ({Variant.XSIZE} if self.is_driver_style else set())
+        xsize = () if self.is_driver_style else (Variant.XSIZE,)
+        return everywhere | {Variant.MANAGED_AS_DEVICE, Variant.POSITION, *xsize}
 
 
 class Flaw(enum.Enum):
@@ -238,6 +256,19 @@ class Copy:
         return None
 
     @property
+    def item(self) -> bytes:
+        """What a memset repeats."""
+        size = next((size for variant, size in ITEM_BYTES.items() if variant in self.variants), 1)
+        return bytes(range(MEMSET_VALUE, MEMSET_VALUE + size))
+
+    @property
+    def symbol(self) -> Operand | None:
+        """The operand that is a `__device__` variable."""
+        sides = self.operands if "symbol" in self.form.value else ()
+        usable = (side for side in sides if side.memory is Memory.DEVICE and not side.is_absent)
+        return next((side for side in usable if side.device == self.device), None)
+
+    @property
     def stream_handle(self) -> int | None:
         """The special handle that a queued copy is given, if any."""
         handles = (handle for variant, handle in STREAM_HANDLES.items() if variant in self.variants)
@@ -270,12 +301,24 @@ class Copy:
         if Variant.EARLIER_WORK not in self.variants or self.mode is Mode.CAPTURE or not self.moves_bytes:
             return False
         aligned = side.memory is Memory.DEVICE and side.offset % _MEMSET_ALIGNMENT == 0
-        return (aligned or side.memory is Memory.PINNED) and self.gpus == {side.device}
+        return (aligned or side.memory is Memory.PINNED) and (self.gpus == {side.device} or self.joins_gpus)
+
+    @property
+    def may_return_early(self) -> bool:
+        """No memset or peer copy promises to be done when it returns."""
+        return self.mode is Mode.BLOCKING and (self.form.is_memset or self.form is Form.PEER)
+
+    @property
+    def joins_gpus(self) -> bool:
+        """Whether it must follow the null streams of its operands' GPUs too."""
+        return self.form is Form.PEER and self.mode is Mode.BLOCKING
 
     @property
     def reuses_source(self) -> bool:
         if Variant.SOURCE_REUSED not in self.variants or self.mode is not Mode.STREAM:
             return False
+        if self.form is Form.BATCH:  # a 3D one is told to read it during the call, and a 1D one cannot be
+            return self.moves_bytes and self.ndim == 3 and self.src.memory in (Memory.PAGEABLE, Memory.PINNED)
         return self.moves_bytes and self.src.memory is Memory.PAGEABLE and not self.shared
 
     def span(self, side: Operand) -> range:

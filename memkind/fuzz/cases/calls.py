@@ -2,21 +2,23 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from memkind._driver import Kind, Pitched
-from memkind.fuzz.cases import HUGE_BYTES, MEMSET_VALUE, Copy, Form, Mode, Operand, Variant
+from memkind._driver import Kind, Memory, Pitched
+from memkind._driver.symbols import SYMBOL_BYTES
+from memkind.fuzz.cases import HUGE_BYTES, SETTERS, UPDATES, Copy, Flaw, Form, Mode, Operand, Variant
 
 from .arguments import NULL, Argument, Constant, Int, Invocation, Result, Structure, Value, Variable
 
 STREAM, GRAPH, CONTEXT = Variable("stream"), Variable("graph"), Variable("context")
+SYMBOL, _NODE, _EXECUTABLE = Variable("symbol"), Variable("node"), Variable("executable")
 _DESTINATION, _SOURCE = Variable("dst"), Variable("src")
 _HOST = Constant("hipMemoryTypeHost", 1, before_6=0)
 _DEVICE = Constant("hipMemoryTypeDevice", 2, before_6=1)
 _UNIFIED = Constant("hipMemoryTypeUnified", 11, before_6=3)
 _DIRECTIONS = {Kind.HOST_TO_DEVICE: "HtoD", Kind.DEVICE_TO_HOST: "DtoH", Kind.DEVICE_TO_DEVICE: "DtoD"}
-_NODE_PADDING_WORDS = 8
+_NODE_WORDS = 32  # of hipGraphNodeParams
 _COPY_OR_FILL = re.compile(r"hip(?!.*(GetParams|CopyAttributes)).*(Mem[cC]py|Memset|Copy|Fill)")
 
 Arguments = list[Argument]
@@ -79,7 +81,17 @@ class _Request:
     height: int
     depth: int
     kind: Constant
-    before_6: bool
+    version: tuple[int, ...]
+    case: Copy
+
+    @property
+    def value(self) -> Int:
+        return Int(int.from_bytes(self.case.item, "little"))
+
+    @property
+    def items(self) -> int:
+        """A memset's, in a row."""
+        return self.width // len(self.case.item)
 
     @property
     def extent(self) -> Fields:
@@ -115,7 +127,7 @@ def _driver_pitched(copy: _Request) -> Arguments:
 
 
 def _driver_box(copy: _Request) -> Arguments:
-    size = Int if copy.before_6 else int
+    size = Int if copy.version < (6,) else int
     fields: Fields = {}
     for side in (copy.src, copy.dst):
         fields |= side.fields(XInBytes=size(side.x), Y=size(0), Z=size(0), LOD=size(0))
@@ -150,7 +162,12 @@ def _batch_box(copy: _Request) -> Arguments:
     for side in (copy.src, copy.dst):
         fields |= side.fields(Type=Constant("hipMemcpyOperandTypePointer", 1), Ptr=side.pointer)
         fields |= side.fields(RowLength=side.pitch, LayerHeight=side.rows, LocHint=0)
-    fields |= {**copy.extent, "order": Constant("hipMemcpySrcAccessOrderStream", 1), "flags": Int(0)}
+    order = ("DuringApiCall", 2) if copy.case.reuses_source else ("Stream", 1)
+    fields |= {
+        **copy.extent,
+        "order": Constant(f"hipMemcpySrcAccessOrder{order[0]}", order[1]),
+        "flags": Int(0),
+    }
     return [1, Structure("hipMemcpy3DBatchOp", fields), Result("failed", is_number=True), 0]
 
 
@@ -158,31 +175,68 @@ def _driver_node(copy: _Request) -> Arguments:
     return [*_driver_box(copy), CONTEXT]
 
 
+def _any_node(type: Constant, fields: Fields) -> Arguments:
+    fields = {"type": type, "pad": 0, **fields}
+    return [
+        Structure(
+            "hipGraphNodeParams", fields | {f"pad{word}": 0 for word in range(len(fields), _NODE_WORDS)}
+        )
+    ]
+
+
 def _generic_node(copy: _Request) -> Arguments:
-    head: Fields = {"type": Constant("hipGraphNodeTypeMemcpy", 1), "pad": 0, "flags": 0, "reserved": 0}
-    tail: Fields = {f"pad{index}": 0 for index in range(_NODE_PADDING_WORDS)}
-    return [Structure("hipGraphNodeParams", head | copy.parms | tail)]
+    return _any_node(Constant("hipGraphNodeTypeMemcpy", 1), {"flags": 0, "reserved": 0, **copy.parms})
+
+
+def _symbol(copy: _Request) -> Arguments:
+    """Its kind is always explicit, since most releases take no other."""
+    assert (variable := copy.case.symbol)
+    sides = (SYMBOL, copy.src.pointer) if variable is copy.case.dst else (copy.dst.pointer, SYMBOL)
+    return [
+        *sides,
+        copy.width,
+        SYMBOL_BYTES - variable.nbytes + variable.offset,
+        kind_constant(copy.case.kind),
+    ]
+
+
+def _memset_linear(copy: _Request) -> Arguments:
+    return [copy.dst.pointer, copy.value, copy.items]
 
 
 def _memset_pitched(copy: _Request) -> Arguments:
-    return [copy.dst.pointer, copy.dst.pitch, Int(MEMSET_VALUE), copy.width, copy.height]
+    """The width is in bytes for any size of item, as HIP's code and tests have it."""
+    return [copy.dst.pointer, copy.dst.pitch, copy.value, copy.width, copy.height]
 
 
 def _memset_box(copy: _Request) -> Arguments:
     pointer = Structure("hipPitchedPtr", copy.dst.pitched_pointer(), by_value=True)
-    return [pointer, Int(MEMSET_VALUE), Structure("hipExtent", copy.extent, by_value=True)]
+    return [pointer, copy.value, Structure("hipExtent", copy.extent, by_value=True)]
+
+
+def _memset_fields(copy: _Request) -> Fields:
+    fields: Fields = {"dst": copy.dst.pointer, "elementSize": Int(len(copy.case.item)), "height": copy.height}
+    return fields | {"pitch": copy.dst.pitch * (copy.case.ndim > 1), "value": copy.value, "width": copy.items}
 
 
 def _memset_node(copy: _Request) -> Arguments:
-    fields: Fields = {"dst": copy.dst.pointer, "elementSize": Int(1), "height": copy.height}
-    fields |= {"pitch": copy.dst.pitch, "value": Int(MEMSET_VALUE), "width": copy.width}
-    return [Structure("hipMemsetParams", fields)]
+    return [Structure("hipMemsetParams", _memset_fields(copy))]
 
 
-_ANY, _UNCAPTURED = tuple(Mode), (Mode.BLOCKING, Mode.STREAM)
-_BLOCKING, _QUEUED, _IN_GRAPH = (Mode.BLOCKING,), (Mode.STREAM,), (Mode.CAPTURE,)
+def _driver_memset_node(copy: _Request) -> Arguments:
+    if copy.version >= (7,):
+        return [*_memset_node(copy), CONTEXT]
+    fields, order = _memset_fields(copy), ("dst", "pitch", "value", "elementSize", "width", "height")
+    return [Structure("HIP_MEMSET_NODE_PARAMS", {name: fields[name] for name in order}), CONTEXT]
 
-# By form and axes. In a name, * stands for "Async" unless the call blocks, and ? for the direction.
+
+def _generic_memset_node(copy: _Request) -> Arguments:
+    return _any_node(Constant("hipGraphNodeTypeMemset", 2), _memset_fields(copy))
+
+
+_ANY, _BLOCKING, _QUEUED, _IN_GRAPH = tuple(Mode), (Mode.BLOCKING,), (Mode.STREAM,), (Mode.CAPTURE,)
+
+# By form and axes. In a name, * stands for "Async" unless the call blocks, and {} for a word of _WORDS.
 _FUNCTIONS: dict[tuple[Form, int], tuple[str, Callable[[_Request], Arguments], tuple[Mode, ...]]] = {
     (Form.PLAIN, 1): ("hipMemcpy*", _linear, _ANY),
     (Form.PLAIN, 2): ("hipMemcpy2D*", _pitched, _ANY),
@@ -191,45 +245,61 @@ _FUNCTIONS: dict[tuple[Form, int], tuple[str, Callable[[_Request], Arguments], t
     (Form.PER_THREAD, 2): ("hipMemcpy2D*_spt", _pitched, _ANY),
     (Form.PER_THREAD, 3): ("hipMemcpy3D*_spt", _box, _ANY),
     (Form.WITH_STREAM, 1): ("hipMemcpyWithStream", _linear, _QUEUED),
-    (Form.DRIVER, 1): ("hipMemcpy?*", _driver_linear, _ANY),
+    (Form.DRIVER, 1): ("hipMemcpy{direction}*", _driver_linear, _ANY),
     (Form.DRIVER, 2): ("hipMemcpyParam2D*", _driver_pitched, _ANY),
     (Form.DRIVER, 3): ("hipDrvMemcpy3D*", _driver_box, _ANY),
     (Form.DRIVER_UNALIGNED, 2): ("hipDrvMemcpy2DUnaligned", _driver_pitched, _BLOCKING),
-    (Form.PEER, 1): ("hipMemcpyPeer*", _peer_linear, _UNCAPTURED),
-    (Form.PEER, 3): ("hipMemcpy3DPeer*", _peer_box, _UNCAPTURED),
-    (Form.BATCH, 1): ("hipMemcpyBatchAsync", _batch_linear, _QUEUED),
-    (Form.BATCH, 3): ("hipMemcpy3DBatchAsync", _batch_box, _QUEUED),
+    (Form.PEER, 1): ("hipMemcpyPeer*", _peer_linear, _ANY),
+    (Form.PEER, 3): ("hipMemcpy3DPeer*", _peer_box, _ANY),
+    (Form.BATCH, 1): ("hipMemcpyBatchAsync", _batch_linear, _QUEUED + _IN_GRAPH),
+    (Form.BATCH, 3): ("hipMemcpy3DBatchAsync", _batch_box, _QUEUED + _IN_GRAPH),
+    (Form.SYMBOL, 1): ("hipMemcpy{symbol}*", _symbol, _ANY),
+    (Form.PER_THREAD_SYMBOL, 1): ("hipMemcpy{symbol}*_spt", _symbol, _ANY),
     (Form.NODE, 1): ("hipGraphAddMemcpyNode1D", _linear, _IN_GRAPH),
     (Form.NODE, 3): ("hipGraphAddMemcpyNode", _box, _IN_GRAPH),
     (Form.DRIVER_NODE, 3): ("hipDrvGraphAddMemcpyNode", _driver_node, _IN_GRAPH),
     (Form.GENERIC_NODE, 3): ("hipGraphAddNode", _generic_node, _IN_GRAPH),
+    (Form.SYMBOL_NODE, 1): ("hipGraphAddMemcpyNode{symbol}", _symbol, _IN_GRAPH),
+    (Form.MEMSET, 1): ("hipMemset*", _memset_linear, _ANY),
     (Form.MEMSET, 2): ("hipMemset2D*", _memset_pitched, _ANY),
     (Form.MEMSET, 3): ("hipMemset3D*", _memset_box, _ANY),
+    (Form.PER_THREAD_MEMSET, 1): ("hipMemset*_spt", _memset_linear, _ANY),
     (Form.PER_THREAD_MEMSET, 2): ("hipMemset2D*_spt", _memset_pitched, _ANY),
     (Form.PER_THREAD_MEMSET, 3): ("hipMemset3D*_spt", _memset_box, _ANY),
-    (Form.DRIVER_MEMSET, 2): ("hipMemsetD2D8*", _memset_pitched, _ANY),
-    (Form.MEMSET_NODE, 2): ("hipGraphAddMemsetNode", _memset_node, _IN_GRAPH),
+    (Form.DRIVER_MEMSET, 1): ("hipMemsetD{bits}*", _memset_linear, _ANY),
+    (Form.DRIVER_MEMSET, 2): ("hipMemsetD2D{bits}*", _memset_pitched, _ANY),
+    **{
+        (form, ndim): (function, arguments, _IN_GRAPH)
+        for form, function, arguments in (
+            (Form.MEMSET_NODE, "hipGraphAddMemsetNode", _memset_node),
+            (Form.DRIVER_MEMSET_NODE, "hipDrvGraphAddMemsetNode", _driver_memset_node),
+            (Form.GENERIC_MEMSET_NODE, "hipGraphAddNode", _generic_memset_node),
+        )
+        for ndim in (1, 2)
+    },
 }
+_WORDS = {"direction": _DIRECTIONS.values(), "symbol": ("ToSymbol", "FromSymbol"), "bits": ("8", "16", "32")}
 
 
-def _spelled(pattern: str, mode: Mode, direction: str) -> str:
-    return pattern.replace("*", "" if mode is Mode.BLOCKING else "Async").replace("?", direction)
+def _spelled(pattern: str, mode: Mode, variants: Collection[Variant], **words: str) -> str:
+    name = pattern.replace("*", "" if mode is Mode.BLOCKING else "Async").format(**words)
+    if SETTERS.isdisjoint(variants):
+        return name
+    return re.sub("Add(.*Node)", "Exec" * (Variant.EXEC_SET_PARAMS in variants) + r"\1SetParams", name)
 
 
 def every_call() -> Iterator[tuple[Form, int, Mode, str]]:
-    """Each way to make a case, with a function that a release has if it offers that way."""
+    """Each way to make a case, with each of its functions."""
     for (form, ndim), (pattern, _, modes) in _FUNCTIONS.items():
-        for mode in modes:
-            yield form, ndim, mode, _spelled(pattern, mode, "DtoD")
+        setters = [(), *([setter] for setter in SETTERS & form.variants)]
+        words = [{key: word} for key in _WORDS if key in pattern for word in _WORDS[key]] or [{}]
+        for mode, variants, word in itertools.product(modes, setters, words):
+            yield form, ndim, mode, _spelled(pattern, mode, variants, **word)
 
 
 def unknown_calls(exported: Iterable[str]) -> tuple[str, ...]:
     """Those of a runtime's functions that copy or fill by their names, and that no case makes."""
-    known = {
-        _spelled(pattern, mode, direction)
-        for pattern, _, modes in _FUNCTIONS.values()
-        for mode, direction in itertools.product(modes, _DIRECTIONS.values())
-    }
+    known = {function for *_, function in every_call()}
     return tuple(sorted({name for name in exported if _COPY_OR_FILL.match(name)} - known))
 
 
@@ -238,35 +308,57 @@ def function_for(case: Copy) -> str | None:
     pattern, _, modes = _FUNCTIONS.get((case.form, case.ndim), ("", None, ()))
     if case.mode not in modes or not case.plain or not _suits_its_form(case):
         return None
-    if "?" in pattern and case.kind not in _DIRECTIONS:
+    if "direction" in pattern and case.kind not in _DIRECTIONS:
         return None
-    return _spelled(pattern, case.mode, _DIRECTIONS.get(case.kind, ""))
+    words = {"direction": _DIRECTIONS.get(case.kind, ""), "bits": str(8 * len(case.item))}
+    words["symbol"] = "ToSymbol" if case.symbol is case.dst else "FromSymbol"
+    return _spelled(pattern, case.mode, case.variants, **words)
 
 
 def _suits_its_form(case: Copy) -> bool:
+    if case.variants - case.form.variants:
+        return False
     if case.form is Form.PLAIN:
         return True
     if max(*case.dst.strides, *case.src.strides, *case.shape) >= HUGE_BYTES:  # some fields have 32 bits
         return False
-    if case.variants - case.form.variants:
+    if case.variants & UPDATES and not _can_be_update(case):
         return False
     if case.form is Form.PEER:
         return all(side.memory.on_device for side in case.operands)
-    if case.form is Form.BATCH:  # it may make one entry and refuse the next
-        return case.moves_bytes
-    return not case.form.is_memset or case.dst.memory.is_allocation
+    if case.form is Form.BATCH:  # of two entries, it may make one and refuse the next
+        return case.moves_bytes or (case.ndim == 3 and not case.empty)
+    if "symbol" in case.form.value:
+        return case.symbol is not None and case.symbol.nbytes <= SYMBOL_BYTES
+    if not case.form.is_memset:
+        return True
+    is_known = case.dst.memory.is_allocation or case.dst.memory in (
+        Memory.REGISTERED,
+        Memory.REGISTERED_ALIAS,
+    )
+    return is_known and not case.extent[0] % len(case.item)
+
+
+def _can_be_update(case: Copy) -> bool:
+    """The graph must first take the same shape between sound blocks."""
+    has_sound_shape = not case.empty and case.flaw not in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH)
+    return case.mode is Mode.CAPTURE and has_sound_shape and len(case.variants & UPDATES) == 1
 
 
 def invocation(
-    case: Copy, kind: Kind, before_6: bool, dst: Variable = _DESTINATION, src: Variable = _SOURCE
+    case: Copy, kind: Kind, version: tuple[int, ...], dst: Variable = _DESTINATION, src: Variable = _SOURCE
 ) -> Invocation:
     """`dst` and `src` are the starts of the blocks. Raises NotImplementedError if there is no function."""
     function = function_for(case)
     if function is None:
         raise NotImplementedError(f"cases that no {case.form.value} call is meant for")
     sides = (_Side.of(case, *side, kind is Kind.DEFAULT) for side in (("dst", dst), ("src", src)))
-    request = _Request(next(sides), next(sides), *case.extent, kind_constant(kind), before_6)
+    request = _Request(next(sides), next(sides), *case.extent, kind_constant(kind), version, case)
     arguments = _FUNCTIONS[case.form, case.ndim][1](request)
+    if Variant.EXEC_SET_PARAMS in case.variants:
+        return Invocation(function, (_EXECUTABLE, _NODE, *arguments))
+    if Variant.SET_PARAMS in case.variants:
+        return Invocation(function, (_NODE, *(one for one in arguments if one != CONTEXT)))
     if case.form.is_node:
         return Invocation(function, (Result("node"), GRAPH, NULL, 0, *arguments))
     return Invocation(function, (*arguments, *[STREAM] * (case.mode is not Mode.BLOCKING)))

@@ -13,7 +13,18 @@ from hypothesis import strategies as st
 
 from memkind._driver import Memory
 from memkind.fuzz import strategies
-from memkind.fuzz.cases import STREAM_HANDLES, Case, Copy, Form, Mode, Variant, in_form, reach
+from memkind.fuzz.cases import (
+    ITEM_BYTES,
+    STREAM_HANDLES,
+    UPDATES,
+    Case,
+    Copy,
+    Form,
+    Mode,
+    Variant,
+    in_form,
+    reach,
+)
 from memkind.fuzz.cases.calls import function_for
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.fuzz.cases.shrink import with_side
@@ -23,6 +34,12 @@ Drawn = TypeVar("Drawn", bound=Case)
 _BATCH_CASES = 50
 _BYTES_A_TURN, _FREE_TURNS = 2**19, 4
 _CAPTURABLE_MEMORIES = (Memory.PINNED, Memory.MANAGED, Memory.DEVICE)
+_EXTRA_VARIANTS = [
+    frozenset(filter(None, pair))
+    for pair in itertools.product(
+        [None, Variant.SET_PARAMS, None, Variant.EXEC_SET_PARAMS, Variant.GRAPH_UPDATE], [None, *ITEM_BYTES]
+    )
+]
 
 
 @st.composite
@@ -72,7 +89,7 @@ def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
     ]
     streams = [(share, _draw(theme, f"{seed}/{index}")) for index, (share, theme) in enumerate(themes)]
     if runtime.platform == "hip":
-        others = [(3, anywhere), (3, ordinary), (1, invalid), (1, large), (1, unusual)]
+        others = [(5, anywhere), (4, ordinary), (2, invalid), (1, large), (1, unusual)]
         for index, (share, copies) in enumerate(others, len(themes)):
             plain = _draw(copies(modes=any_mode), f"{seed}/{index}")
             streams.append((share, _in_other_forms(plain, runtime)))
@@ -81,17 +98,28 @@ def _themes(runtime: Runtime, seed: int) -> list[tuple[int, Iterator[Case]]]:
 
 def _in_other_forms(copies: Iterator[Copy], runtime: Runtime) -> Iterator[Copy]:
     """Gives each copy to the function that has had the fewest, so that none waits for its luck."""
-    turns: collections.Counter[tuple[str, Mode]] = collections.Counter()
-    for copy in copies:
-        forms = (in_form(copy, form) for form in Form if form is not Form.PLAIN)
+    turns: collections.Counter[tuple[str, Mode, Form, int]] = collections.Counter()
+    for copy, extras in zip(copies, itertools.cycle(_EXTRA_VARIANTS)):
         calls = {
-            (function, case.mode): case
-            for case in forms
+            (function, case.mode, case.form, case.ndim): case
+            for case in _forms_of(copy, extras)
             if (function := function_for(case)) and function not in runtime.missing_calls
         }
         if calls:
             turns[call := min(calls, key=turns.__getitem__)] += 1
             yield calls[call]
+
+
+def _forms_of(copy: Copy, extras: frozenset[Variant]) -> Iterator[Copy]:
+    """With those of the `extras` that each form takes. A memset's rows are cut to whole items."""
+    if copy.mode is not Mode.CAPTURE:
+        extras -= UPDATES
+    for form in (form for form in Form if form is not Form.PLAIN):
+        reuses = {Variant.SOURCE_REUSED} if form is Form.BATCH and extras else set()
+        case = in_form(replace(copy, variants=copy.variants | extras | reuses), form)
+        if (excess := case.shape[-1] % len(case.item)) and case.shape[-1] > excess:
+            case = replace(case, shape=(*case.shape[:-1], case.shape[-1] - excess))
+        yield case
 
 
 def _draw_batch(strategy: st.SearchStrategy[Drawn], seed: str) -> list[Drawn]:

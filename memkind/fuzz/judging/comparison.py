@@ -15,7 +15,9 @@ _ROUNDS = 2
 
 # The header makes the call with the explicit kind, and the guard and the drop-in are given both kinds. The
 # engine has no excuses, and its arguments are not HIP's.
-_RAW_PEERS = {Way.HEADER: ("explicit",), Way.GUARD: RAW_SUBJECTS, Way.DROP_IN: RAW_SUBJECTS}
+_RAW_PEERS = {
+    way: ("explicit",) if way is Way.HEADER else RAW_SUBJECTS for way in Way if way is not Way.ENGINE
+}
 
 
 def _harm(outcome: Outcome) -> int | None:

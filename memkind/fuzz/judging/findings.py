@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from memkind import __version__
 from memkind._driver import Memory
 from memkind._quirks import RECORDS, Cover, Record, Symptom, Way
-from memkind.fuzz.cases import Case, is_memset, to_json
+from memkind.fuzz.cases import Case, to_json
 from memkind.fuzz.cases.runtime import Runtime
-from memkind.fuzz.subjects import SUBJECT_OF, way_of
+from memkind.fuzz.subjects import SUBJECT_OF, WAYS
 
-FORMAT = 4  # raise it when an older memkind would misread a report, and keep reading the older ones
+FORMAT = 5  # raise it when an older memkind would misread a report, and keep reading the older ones
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
-SHOWN_WAYS = (Way.ENGINE, Way.GUARD)
+SHOWN_WAYS = (Way.ENGINE, Way.GUARD, Way.STRICT_GUARD)
 ENOUGH_CASES = 1000  # without witnesses, a search of this length finds little over half the known faults
 _COVER_WORDS = {Cover.AVOIDED: "covered", Cover.REFUSED: "refused safely", Cover.UNMEASURED: "unchecked"}
 
@@ -59,13 +59,11 @@ class Finding:
     calls: collections.Counter[str] = field(default_factory=collections.Counter)  # failures by HIP function
     shrunk: bool = True  # if not, `case` may have traits that do not matter
     covers: dict[Way, Cover] = field(default_factory=dict)
-    cover: str = "unchecked"  # both of those in one word, as format 2 has it
+    cover: str = "unchecked"  # the engine's in one word, as format 2 has it
 
     def set_covers(self, covers: dict[Way, Cover]) -> None:
         self.covers = covers | {way: Cover.REMAINS for way in covers if self.is_ours_in(SUBJECT_OF[way])}
         self.cover = _COVER_WORDS.get(self.cover_by(Way.ENGINE), "NOT COVERED")
-        if is_memset(self.case) and self.cover_by(Way.GUARD).is_safe:
-            self.cover = "covered by guard"
 
     def cover_by(self, way: Way) -> Cover:
         return self.covers.get(way, Cover.UNMEASURED)
@@ -92,7 +90,7 @@ class Finding:
         return any(map(self.is_ours_in, self.failures))
 
     def is_ours_in(self, subject: str) -> bool:
-        return subject in self.failures and not self.known and way_of(subject, self.case) is not None
+        return subject in self.failures and not self.known and subject in WAYS
 
     def lead(self) -> Lead:
         return Lead(self.cause, self.case, self.subject, self.symptom)

@@ -7,7 +7,17 @@ from memkind._driver import Kind, Memory
 from memkind._driver.memory import registered_parts
 from memkind._quirks import Quirk, Record, Symptom
 from memkind._quirks.records import POOL_CHUNK
-from memkind.fuzz.cases import PIECED_MEMORIES, STREAM_HANDLES, Copy, Flaw, Form, Mode, Operand, Variant
+from memkind.fuzz.cases import (
+    PIECED_MEMORIES,
+    STREAM_HANDLES,
+    UPDATES,
+    Copy,
+    Flaw,
+    Form,
+    Mode,
+    Operand,
+    Variant,
+)
 from memkind.fuzz.cases.traits import longest_stride
 
 _DMA_ALIGNMENT = 4
@@ -118,6 +128,10 @@ def _captured(case: Copy) -> bool:
     return case.mode is Mode.CAPTURE
 
 
+def _is_captured_elsewhere(case: Copy) -> bool:
+    return _captured(case) and _involves_another_gpu(case)
+
+
 def _captures_pageable_pair(case: Copy) -> bool:
     return _captured(case) and all(_is_pageable(case, side) for side in case.operands)
 
@@ -140,9 +154,12 @@ def _is_dense(memset: Copy) -> bool:
     return memset.pitches(memset.dst)[0] == memset.extent[0]
 
 
-def _is_filled_in_2d(memset: Copy) -> bool:
-    """The guard makes a 2D call for each row that a 3D one would miss."""
-    return memset.ndim == 2 or any(_fills_rows_of(name)(memset) for name in ("pinned", "managed"))
+def _has_wide_rows(memset: Copy) -> bool:
+    return len(memset.item) > 1 and memset.extent[1] > 1 and not _is_dense(memset)
+
+
+def _is_unaligned(memset: Copy) -> bool:
+    return any(place % len(memset.item) for place in (memset.dst.offset, *memset.dst.strides[:-1]))
 
 
 def _ends_before_alignment(memset: Copy) -> bool:
@@ -181,6 +198,11 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE: lambda case: case.flaw is Flaw.UNMAPPED,
     Quirk.CAPTURED_EMPTY_MISHANDLED: lambda case: case.empty and _captured(case),
     Quirk.EMPTY_COPY_REFUSED: lambda case: case.empty and case.ndim == 2,
+    Quirk.PEER_COPY_NOT_CAPTURED: lambda case: case.form is Form.PEER and _captured(case),
+    Quirk.BATCH_NOT_CAPTURED: lambda case: case.form is Form.BATCH and _captured(case),
+    Quirk.BATCH_SOURCE_READ_LATE: lambda case: case.form is Form.BATCH and case.reuses_source,
+    Quirk.PEER_COPY_UNORDERED: lambda case: case.joins_gpus and _either(case, Copy.has_earlier_work),
+    Quirk.SYMBOL_NODE_REFUSED: lambda case: case.form is Form.SYMBOL_NODE,
     Quirk.DEFAULT_KIND_OFFSET: lambda case: case.ndim > 1 and _either(case, _at_host_offset),
     Quirk.DEFAULT_KIND_OFFSET_TRIPLED: _overruns_at_offset_times(3),
     Quirk.PITCH_TRUNCATED: lambda case: longest_stride(case) >= 2**32 or case.flaw is Flaw.NEGATIVE_PITCH,
@@ -195,8 +217,11 @@ COPY_RULES: dict[Record, Rule] = {
         lambda case: case.ndim > 1 and _either(case, Copy.has_earlier_work) and _either(case, _is_pageable),
     Quirk.PARTLY_REGISTERED_REFUSED: lambda case: _either(case, _leaves_registration),
     Quirk.VMM_CHUNK_BOUNDS: lambda case: case.ndim > 1 and _either(case, _crosses_chunks),
-    Quirk.CAPTURED_ON_OTHER_GPU: lambda case: _captured(case) and _involves_another_gpu(case),
+    Quirk.CAPTURED_ELSEWHERE_WRONG: _is_captured_elsewhere,
+    Quirk.CAPTURED_ON_OTHER_GPU: _is_captured_elsewhere,
     Quirk.POOL_CHUNK_REPORTED: lambda case: _either(case, _leaves_pool_chunk),
+    Quirk.VMM_BETWEEN_PEERS_CRASHES:
+        lambda case: Variant.PEER_ACCESS in case.variants and _has_mapping_beside_another_gpu(case),
     Quirk.VMM_COPY_ON_OTHER_GPU: _has_mapping_beside_another_gpu,
     Quirk.VMM_FOLLOWS_OTHER_OPERAND: lambda case: len(_gpus_beside(case, lambda one: one.is_virtual)) > 1,
     Quirk.IPC_LINEAR_COPY_CRASHES: lambda case: case.ndim == 1 and _has_ipc_of_another_gpu(case),
@@ -237,12 +262,16 @@ COPY_RULES: dict[Record, Rule] = {
 MEMSET_RULES: dict[Record, Rule] = {
     Quirk.LEGACY_STREAM_CRASHES: COPY_RULES[Quirk.LEGACY_STREAM_CRASHES],
     Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE: COPY_RULES[Quirk.UNMAPPED_TAKEN_FOR_PAGEABLE],
-    Quirk.MEMSET_NODE_WRONG: lambda case: case.form.is_node and len(case.gpus) == 1,
-    Quirk.PINNED_MEMSET_NODE_LOST: lambda case: _captured(case) and case.dst.memory is Memory.PINNED,
+    Quirk.MEMSET_NODE_WRONG: lambda case: case.form.is_node and case.extent[1] > 1,
+    Quirk.PINNED_MEMSET_NODE_LOST: lambda case: _captured(case) and case.dst.memory.type_name == "pinned",
     Quirk.CAPTURED_MEMSET_SLICES_WRONG: lambda case: _captured(case) and case.extent[2] > 1,
     Quirk.CAPTURED_MEMSET_LOST: lambda case: _captured(case) and case.ndim == 3,
     Quirk.CAPTURED_MEMSET_REFUSED:
-        lambda case: _captured(case) and not case.form.is_node and _is_filled_in_2d(case),
+        lambda case: _captured(case) and not case.form.is_node and case.ndim == 2,
+    Quirk.CAPTURED_MEMSET_LOSES_ITEM_SIZE:
+        lambda case: _captured(case) and not case.form.is_node and case.ndim == 2 and len(case.item) > 1,
+    Quirk.WIDE_MEMSET_UNALIGNED: lambda case: _is_unaligned(case) or (len(case.item) > 1 and case.dst.memory is Memory.VMM_CHUNKS),
+    Quirk.WIDE_MEMSET_OVERRUNS: _has_wide_rows,
     Quirk.UNALIGNED_MEMSET_OVERRUNS: _ends_before_alignment,
     Quirk.MEMSET_IGNORES_SLICE_PITCH: _has_gaps_only_between_slices,
     Quirk.MEMSET_FILLS_ONE_ROW: _fills_rows_of("pinned"),
@@ -254,10 +283,15 @@ MEMSET_RULES: dict[Record, Rule] = {
     Quirk.MEMSET_CHUNK_BOUNDS:
         lambda case: _crosses_chunks(case, case.dst) or _leaves_pool_chunk(case, case.dst),
     Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
+    Quirk.MEMSET_UPDATE_REFUSED: lambda case: case.variants & UPDATES and case.extent[1] > 1,
 }
 # fmt: on
 NARROWER_RULES: dict[tuple[Record, Symptom], Rule] = {
     (Quirk.DEFAULT_KIND_OFFSET, Symptom.CRASH): _overruns_at_offset_times(2),
+    (Quirk.CAPTURED_ELSEWHERE_WRONG, Symptom.CRASH): lambda case: (
+        case.ndim > 1 and _is_captured_elsewhere(case)
+    ),
+    (Quirk.MEMSET_NODE_MISCHECKED, Symptom.CRASH): lambda case: case.empty and _captured(case),
     (Quirk.WRONG_GPU_RUNS_COPY, Symptom.FALSE_REFUSAL): _is_pitched_on_other_gpu,
 }
 QUERY_RULES: dict[Record, Callable[[frozenset[str]], bool]] = {  # by the traits of a sequence

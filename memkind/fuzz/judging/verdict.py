@@ -2,7 +2,6 @@
 
 from memkind._quirks import Cover, Way
 from memkind._text import counted
-from memkind.fuzz.cases import is_memset
 from memkind.fuzz.judging.findings import ENOUGH_CASES, SHOWN_WAYS, Change, Finding, Run
 from memkind.fuzz.subjects import RAW_SUBJECTS
 
@@ -37,8 +36,7 @@ def _is_accounted_for(finding: Finding, run: Run) -> bool:
     """It is the runtime's, and either memkind avoids it or its record says that the engine does not."""
     if finding.record and finding.record.cover(Way.ENGINE, run.runtime.version) is Cover.REMAINS:
         return True
-    way = Way.GUARD if is_memset(finding.case) else Way.ENGINE
-    return (finding.known or finding.subject in RAW_SUBJECTS) and finding.cover_by(way).is_safe
+    return (finding.known or finding.subject in RAW_SUBJECTS) and finding.cover_by(Way.ENGINE).is_safe
 
 
 def _against_baseline(run: Run) -> tuple[str, str]:
@@ -50,8 +48,8 @@ def _against_baseline(run: Run) -> tuple[str, str]:
 
 
 def _coverage(findings: list[Finding], kind: str = "") -> str:
-    engine, guard = ([finding.cover_by(way) for finding in findings] for way in SHOWN_WAYS)
-    text = f"memkind.copy covers {sum(cover.is_safe for cover in engine)} of the {len(findings)}{kind}"
+    engine, guard, strict = (sum(finding.cover_by(way).is_safe for finding in findings) for way in SHOWN_WAYS)
+    text = f"memkind covers {engine} of the {len(findings)}{kind}"
     if any(Way.GUARD in finding.covers for finding in findings):
-        text += f", and the guard {sum(cover.is_safe for cover in guard)}"
-    return text + f" ({guard.count(Cover.PARTLY)} more in part)" * (Cover.PARTLY in guard)
+        text += f", the guard {guard}, and the strict guard {strict}"
+    return text

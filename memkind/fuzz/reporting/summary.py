@@ -49,7 +49,7 @@ def _table(report: Report) -> Iterator[Text]:
     if not causes:
         return
     compared = runs if len(runs) > 1 or runs[0].replayed or runs[0].baseline else []
-    rows = [["effect", "memkind", "guard", *(run.target for run in compared), "finding"]]
+    rows = [["effect", "memkind", "guard", "strict", *(run.target for run in compared), "finding"]]
     for cause in causes[: _ROWS_A_RUN * len(runs)]:
         findings = report.findings(cause)
         rows.append([*_facts(findings), *(_status(run, cause) for run in compared), _title(cause, findings)])
@@ -66,7 +66,7 @@ def _table(report: Report) -> Iterator[Text]:
 def _facts(findings: list[Finding]) -> list[str]:
     """The effect, and the cover of each way."""
     if not findings:
-        return ["", "", ""]
+        return [""] * (1 + len(SHOWN_WAYS))
     covers = (_COVERS[Cover.overall(finding.cover_by(way) for finding in findings)] for way in SHOWN_WAYS)
     return ["as on CUDA" if findings[0].is_as_on_cuda else findings[0].symptom.value, *covers]
 

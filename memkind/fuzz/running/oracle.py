@@ -1,16 +1,18 @@
 """Runs a case on a copy function, and holds the result against NumPy's."""
 
 import contextlib
+import functools
 import mmap
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
 
 from memkind import View
-from memkind._driver import Block, Driver, DriverError, Memory, open_driver
+from memkind._driver import Block, Driver, DriverError, Graph, Memory, open_driver
 from memkind._driver.memory import Bytes
+from memkind._driver.symbols import end_of_symbol
 from memkind._quirks import Symptom
 from memkind.fuzz import cases
 from memkind.fuzz.cases import Action, Case, Copy, Flaw, Mode, Operand, Scenario, Sequence, Variant
@@ -57,6 +59,8 @@ class Call:
     dst_block: Block
     src_block: Block
     graph: int = 0  # for a case that adds a node by hand
+    node: int = 0  # for one that sets a node's parameters
+    executable: int = 0
 
     def views(self) -> tuple[View, View]:
         """Destination and source as array operands: the only description of a strided case."""
@@ -101,10 +105,30 @@ def check(case: Case | Batch, copy: Callable[[Any], object], classify: Classifie
             blocks.callback(driver.set_peer_access, False)
         for pools in case.pools() if isinstance(case, Batch) else [case]:
             _require_runnable(driver, pools)
-            dst = blocks.enter_context(_allocate(driver, pools.dst))
-            src = dst if pools.shared else blocks.enter_context(_allocate(driver, pools.src))
-            pairs.append(_Pair(pools, dst, src))
-        _Trial(driver, case, pairs, copy).run()
+            pairs.append(_new_pair(driver, pools, blocks))
+        is_update = isinstance(case, Copy) and case.variants & cases.UPDATES
+        decoy = _new_pair(driver, _decoy_of(pools), blocks) if is_update else None
+        _Trial(driver, case, pairs, copy, decoy).run()
+
+
+def _new_pair(driver: Driver, case: Copy, blocks: contextlib.ExitStack) -> "_Pair":
+    def new(side: Operand, is_symbol: bool) -> Block:
+        if is_symbol:
+            return end_of_symbol(driver, side.nbytes, side.device)
+        return blocks.enter_context(_allocate(driver, side))
+
+    dst = new(case.dst, case.symbol is case.dst)
+    is_from_symbol = case.symbol is case.src and case.symbol is not case.dst
+    return _Pair(case, dst, dst if case.shared else new(case.src, is_from_symbol))
+
+
+def _decoy_of(case: Copy) -> Copy:
+    """What a graph holds before an update: the same shape, between other blocks that are sound."""
+    dst, src = (
+        replace(side, nbytes=max(side.nbytes, case.span(side).stop), null=False, unmapped=False)
+        for side in case.operands
+    )
+    return replace(case, dst=dst, src=src, variants=case.variants - cases.UPDATES)
 
 
 def _require_runnable(driver: Driver, case: Case) -> None:
@@ -155,7 +179,7 @@ class _Pair:
         self.dst = self._src if case.shared else Mirror(dst, windows(case, case.dst), is_source=False)
         self._addresses = _address(dst, case.dst), _address(src, case.src)
 
-    def call(self, stream: int | None, graph: int) -> Call:
+    def call(self, stream: int | None, *handles: int) -> Call:
         case, dst, src = self._case, self.dst.block, self._src.block
         dst_pitch, dst_slice_pitch = case.pitches(case.dst)
         src_pitch, src_slice_pitch = case.pitches(case.src)
@@ -170,7 +194,7 @@ class _Pair:
             stream,
             dst,
             src,
-            graph,
+            *handles,
         )
 
     def queue_earlier_work(self, stream: int) -> None:
@@ -178,14 +202,17 @@ class _Pair:
         case = self._case
         for mirror, side in ((self.dst, case.dst), (self._src, case.src)):
             if case.has_earlier_work(side):
-                mirror.block.driver.memset_async(mirror.block.address + side.offset, EARLIER_VALUE, 1, stream)
+                with mirror.block.driver.on_device(side.device):
+                    mirror.block.driver.memset_async(
+                        mirror.block.address + side.offset, EARLIER_VALUE, 1, stream
+                    )
                 mirror.model[side.offset] = EARLIER_VALUE
 
     def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
         """Makes the copy in the model."""
         case = self._case
         if not case.empty and case.form.is_memset:
-            self.dst.view(case, case.dst)[...] = cases.MEMSET_VALUE
+            self.dst.view(case, case.dst)[...] = np.resize(list(case.item), (case.extent[0], 1))
         elif not case.empty:
             self.dst.view(case, case.dst)[dst_index] = self._src.view(case, case.src)[src_index].copy()
 
@@ -224,11 +251,17 @@ class _Trial:
     """One call of the function under test."""
 
     def __init__(
-        self, driver: Driver, case: Copy | Batch, pairs: list[_Pair], copy: Callable[[Any], object]
+        self,
+        driver: Driver,
+        case: Copy | Batch,
+        pairs: list[_Pair],
+        copy: Callable[[Any], object],
+        decoy: _Pair | None = None,
     ) -> None:
         self._driver = driver
         self._case = case
         self._pairs = pairs
+        self._decoy = decoy
         self._copy = copy
         self._refusal: Exception | None = None
         self._first = case if isinstance(case, Copy) else case.parts[0].pools
@@ -271,32 +304,48 @@ class _Trial:
     def _capture(self) -> list[Bytes]:
         driver = self._driver
         try:
-            with driver.stream(self._case.device) as stream:
-                with driver.new_graph() if self._first.form.is_node else driver.capture(stream) as graph:
-                    self._call(stream, stream, graph.handle)
-                with contextlib.ExitStack() as cleanup:
-                    cleanup.callback(graph.destroy)
-                    if not self._refusal:
-                        driver.synchronize()
-                        for pair in self._pairs:
-                            pair.dst.fill()  # only what the launch does may count
-                        with driver.delay(stream):
-                            graph.launch(stream)
-                            driver.synchronize_stream(stream)
-                            return self._destinations()
+            with driver.stream(self._case.device) as stream, contextlib.ExitStack() as cleanup:
+                graph = self._build(stream, cleanup)
+                if not self._refusal:
+                    driver.synchronize()
+                    for pair in self._pairs:
+                        pair.dst.fill()  # only what the launch does may count
+                    with driver.delay(stream):
+                        graph.launch(stream)
+                        driver.synchronize_stream(stream)
+                        return self._destinations()
         except DriverError as error:
             if self._refusal is None or isinstance(self._refusal, NotImplementedError):
                 self._refusal = error
         return self._destinations()
 
+    def _build(self, stream: int, cleanup: contextlib.ExitStack) -> Graph:
+        """The instantiated graph that is to make the copy."""
+        driver, variants = self._driver, self._first.variants
+        begin = driver.new_graph if self._first.form.is_node else functools.partial(driver.capture, stream)
+        with begin() as graph:
+            self._call(stream, stream, graph.handle, pairs=[self._decoy] if self._decoy else ())
+            if Variant.SET_PARAMS in variants and not self._refusal:
+                self._call(stream, stream, graph.handle, graph.first_node())
+        cleanup.callback(graph.destroy)
+        if Variant.EXEC_SET_PARAMS in variants and not self._refusal:
+            self._call(stream, stream, graph.handle, graph.first_node(), graph.executable)
+        if Variant.GRAPH_UPDATE in variants and not self._refusal:
+            with begin() as newer:
+                self._call(stream, stream, newer.handle)
+            cleanup.callback(newer.destroy)
+            if not self._refusal:
+                graph.update(newer)
+        return graph
+
     def _destinations(self) -> list[Bytes]:
         return [pair.dst.actual() for pair in self._pairs]
 
-    def _call(self, stream: int | None, meant: int, graph: int = 0) -> None:
+    def _call(self, stream: int | None, meant: int, *handles: int, pairs: Collection[_Pair] = ()) -> None:
         """`meant` is the stream that a call with `stream` must follow."""
         for pair in self._pairs:
             pair.queue_earlier_work(meant)
-        calls = [pair.call(stream, graph) for pair in self._pairs]
+        calls = [pair.call(stream, *handles) for pair in pairs or self._pairs]
         call: Call | BatchCall = calls[0]
         if isinstance(self._case, Batch):
             call = BatchCall(self._case, tuple(each.views() for each in calls), stream)

@@ -24,6 +24,7 @@ from memkind.fuzz.cases.calls import unknown_calls
 from memkind.fuzz.cases.runtime import Runtime
 from memkind.guard.launch import guarded
 
+GUARD_MODES = {"guard": "correct", "strict-guard": "strict"}  # by subject
 _IMPATIENCE = 0.25
 _ROWS_A_TIMEOUT = 50_000  # a tall copy may be one transfer a row
 _BYTES_A_TIMEOUT = 2**24
@@ -73,7 +74,9 @@ class Worker:
         self._unavailable = unavailable  # it is told, so that it need not probe
         self._target = target
         self._timeout = timeout
-        environment = guarded(target.environment, quiet=True) if subject == "guard" else target.environment
+        environment = target.environment
+        if subject in GUARD_MODES:
+            environment = guarded(environment, quiet=True, MODE=GUARD_MODES[subject], AS="")
         self._process = subprocess.Popen(
             [*target.python, "-P", "-m", "memkind.fuzz.running.worker", subject],
             env={"OPENBLAS_NUM_THREADS": "1", **environment},  # the worker forks

@@ -13,6 +13,7 @@ from memkind.fuzz.reporting.reproducers.program import can_stand_alone, statemen
 from memkind.fuzz.subjects import RAW_SUBJECTS
 
 _COMMENT_WIDTH = 110
+_COMMANDS = {"guard": "memkind guard python", "strict-guard": "memkind guard --strict python"}
 
 # Python would obey an encoding that a finding's text named in the first two lines.
 _THROUGH_THE_ORACLE = """\
@@ -38,12 +39,10 @@ def reproducers(finding: Finding, runtime: Runtime) -> dict[str, str]:
 def _programs(finding: Finding, runtime: Runtime) -> dict[str, str]:
     heading = textwrap.wrap(printable(f"{finding.title}. Seen on {runtime}."), _COMMENT_WIDTH)
     if runtime.platform == "hip" and finding.subject in RAW_SUBJECTS and can_stand_alone(finding.case):
-        body = statements(
-            finding.case, finding.symptom, finding.subject == "explicit", runtime.version < (6,)
-        )
+        body = statements(finding.case, finding.symptom, finding.subject == "explicit", runtime.version)
         return {language.suffix: language.source(heading, body) for language in (CPP, PYTHON)}
     source = _THROUGH_THE_ORACLE.format(
-        command="memkind guard python" if finding.subject == "guard" else "python",
+        command=_COMMANDS.get(finding.subject, "python"),
         heading=PYTHON.comments([*heading, *str(finding.case).splitlines()]),
         subject=finding.subject,
         case=json.dumps(to_json(finding.case)),

@@ -6,7 +6,19 @@ from dataclasses import dataclass
 from memkind._driver import Kind, Memory
 from memkind._driver.memory import UNCACHED_FLAGS, registered_parts
 from memkind._quirks import Symptom
-from memkind.fuzz.cases import MEMSET_VALUE, Action, Case, Copy, Flaw, Mode, Operand, Sequence, Step, Variant
+from memkind.fuzz.cases import (
+    MEMSET_VALUE,
+    UPDATES,
+    Action,
+    Case,
+    Copy,
+    Flaw,
+    Mode,
+    Operand,
+    Sequence,
+    Step,
+    Variant,
+)
 from memkind.fuzz.cases.calls import CONTEXT, GRAPH, STREAM, invocation, kind_constant
 from memkind.fuzz.running.mirror import windows
 from memkind.fuzz.running.oracle import EARLIER_VALUE
@@ -54,14 +66,19 @@ Statement = Expression | Note | Checked | Loop
 
 
 def can_stand_alone(case: Case) -> bool:
-    """IPC memory needs a second process, and a negative pitch has two right outcomes."""
+    """IPC memory needs a second process, a symbol a compiler, and an update a second set of blocks.
+
+    A negative pitch has two right outcomes.
+    """
     if isinstance(case, Sequence):
         return type(case) is Sequence and all(step.memory is not Memory.IPC for step in case.steps)
-    return case.flaw is not Flaw.NEGATIVE_PITCH and all(one.memory is not Memory.IPC for one in case.operands)
+    if case.flaw is Flaw.NEGATIVE_PITCH or case.symbol or case.variants & UPDATES:
+        return False
+    return all(one.memory is not Memory.IPC for one in case.operands)
 
 
-def statements(case: Case, symptom: Symptom, explicit: bool, before_6: bool) -> list[Statement]:
-    program = _Program(symptom, explicit, before_6)
+def statements(case: Case, symptom: Symptom, explicit: bool, version: tuple[int, ...]) -> list[Statement]:
+    program = _Program(symptom, explicit, version)
     if isinstance(case, Sequence):
         program.sequence(case)
         return program.statements
@@ -81,11 +98,11 @@ def _on_host(name: str, side: Operand) -> str:
 
 
 class _Program:
-    def __init__(self, symptom: Symptom, explicit: bool, before_6: bool) -> None:
+    def __init__(self, symptom: Symptom, explicit: bool, version: tuple[int, ...]) -> None:
         self.statements: list[Statement] = []
         self._is_race = symptom is Symptom.EARLY_RETURN
         self._explicit = explicit
-        self._before_6 = before_6
+        self._version = version
         self._device = 0
         self._slots: dict[int, Operand] = {}
 
@@ -184,9 +201,9 @@ class _Program:
 
     def copy(self, case: Copy, dst: str, src: str) -> None:
         kind = case.kind if self._explicit else Kind.DEFAULT
-        call = invocation(case, kind, self._before_6, Variable(dst), Variable(src))
+        call = invocation(case, kind, self._version, Variable(dst), Variable(src))
         if any(isinstance(one, Structure) and one.name == "HIP_MEMCPY3D" for one in call.arguments):
-            self._do(f"require_layout_before_6({int(self._before_6)})")
+            self._do(f"require_layout_before_6({int(self._version < (6,))})")
         if not case.form.is_memset:
             self._fill(case, case.src, src, is_source=True)
         if case.mode is not Mode.CAPTURE:
@@ -236,13 +253,14 @@ class _Program:
         elif case.stream_handle is not None:
             self._do(f"special_stream({case.stream_handle})", STREAM.name)
         sides = (dst, case.dst), (src, case.src)
-        pending = [Variable(name, side.offset) for name, side in sides if case.has_earlier_work(side)]
-        if pending or (self._is_race and (case.reuses_source or stream != STREAM)):
+        pending = [(name, side) for name, side in sides if case.has_earlier_work(side)]
+        for name, side in pending:
+            self._use(side.device)
             self._do(f"keep_busy({stream})")
-        elif self._is_race:  # a copy that outlasts the wait for its stream ran on another
-            self._do("keep_busy(NULL)")
-        for address in pending:
-            self._hip("hipMemsetAsync", address, Int(EARLIER_VALUE), 1, stream)
+            self._hip("hipMemsetAsync", Variable(name, side.offset), Int(EARLIER_VALUE), 1, stream)
+        self._use(case.device)
+        if self._is_race and not pending:  # a copy that outlasts the wait for its stream ran on another
+            self._do(f"keep_busy({stream if case.reuses_source or stream != STREAM else NULL})")
         self._under_test(case, call)
         for window in windows(case, case.src) if case.reuses_source else ():
             self._do(f"fill({Variable(src, window.start)}, {window.start + 1}, {len(window)})")
@@ -275,7 +293,7 @@ class _Program:
     def _wait(self, case: Copy) -> None:
         if not self._is_race:
             self._wait_for_gpus(case)
-        elif case.mode is not Mode.BLOCKING or case.form.is_memset:
+        elif case.mode is not Mode.BLOCKING or case.may_return_early:
             self._hip("hipStreamSynchronize", self._stream_of(case))
 
     def _wait_for_gpus(self, case: Copy) -> None:
@@ -317,11 +335,13 @@ def _reference(case: Copy) -> Statement:
         )
 
     target = row(Variable("expected", case.dst.offset), case.dst)
-    statement: Statement = Expression(
-        f"memset({target}, {MEMSET_VALUE}, {width})"
-        if case.form.is_memset
-        else f"fill({target}, {row(case.src.offset, case.src)}, {width})"
-    )
+    statement: Statement = Expression(f"fill({target}, {row(case.src.offset, case.src)}, {width})")
+    if (size := len(case.item)) > 1:
+        statement = Loop(
+            "x", width // size, [Expression(f"fill({target} + x * {size}, {MEMSET_VALUE}, {size})")]
+        )
+    elif case.form.is_memset:
+        statement = Expression(f"memset({target}, {MEMSET_VALUE}, {width})")
     for index, counter in axes:
         statement = Loop(counter, lengths[index], [statement])
     return statement
