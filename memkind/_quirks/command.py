@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from memkind._command import new_parser
 from memkind._quirks import NEWEST_RUN, RECORDS, Record, Way, quirks_for
+from memkind._quirks.model import VERSION
 from memkind._text import dotted, tabulated
 
 Version = tuple[int, ...]
@@ -32,7 +32,7 @@ def caveat(version: Version) -> str:
 
 
 def _version(text: str) -> Version:
-    if not (match := re.fullmatch(r"([0-9]{1,2})\.([0-9]{1,2})(\.[0-9]{1,9})?", text)):
+    if not (match := VERSION.fullmatch(text)):
         raise argparse.ArgumentTypeError(f"{text!r} is no version; give one of HIP's, such as 6.3 or 7.2.4")
     return int(match[1]), int(match[2])
 

@@ -2,12 +2,14 @@
 
 import enum
 import functools
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 NEWEST_RUN = (7, 2)  # the newest HIP that memkind has ever run on
 NEWEST_READ = (7, 18)  # the newest whose source was read; later versions count as this one
+VERSION = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})(\.[0-9]{1,9})?")  # as a user gives it
 
 
 class Symptom(enum.Enum):
@@ -35,6 +37,7 @@ class Way(enum.Enum):
     DROP_IN = "drop-in"
     HEADER = "header"
     GUARD = "guard"
+    STRICT_GUARD = "strict-guard"
 
 
 class Cover(enum.Enum):
@@ -122,6 +125,7 @@ class Record:
     refused_by: Collection[Way] = ()
     limits: Sequence[Limit] = ()
     advice: str = ""  # what a user must do, if no way is enough
+    if_left: str = ""  # what the guard tells a user, where it leaves or refuses a call
     part_of: str = ""  # a fault of which this is a remnant, a return or a worse form
     on_cuda: Symptom | None = None  # how CUDA does the same, by design
 

@@ -1,5 +1,6 @@
-"""hip-python's other copy calls. They stay its own, with the arguments that the guard's rules give them."""
+"""hip-python's other copies and its fills. They stay its own, with the arguments that the guard's rules give them."""
 
+import ctypes
 import functools
 import inspect
 from collections.abc import Callable
@@ -10,40 +11,65 @@ from memkind.guard.rules import GUARDED_CALLS
 
 # By name, since the versions of hip-python put some parameters in different places.
 _ROLE_OF = {
-    **{name: name for name in ("dst", "src", "width", "height", "kind", "stream", "value")},
-    **dict.fromkeys(("dpitch", "pitch"), "dst_pitch"),
-    "spitch": "src_pitch",
+    **{name: name for name in ("dst", "src", "width", "height", "kind", "stream", "value", "offset", "node")},
+    **{
+        "dest": "dst",
+        "spitch": "src_pitch",
+        "dstDeviceId": "dst_gpu",
+        "numOps": "count",
+        "flags": "attributes",
+    },
+    **dict.fromkeys(("dpitch", "pitch", "dstPitch"), "dst_pitch"),
+    **dict.fromkeys(("srcDeviceId", "srcDevice"), "src_gpu"),
     **dict.fromkeys(("sizeBytes", "count"), "width"),
     **dict.fromkeys(("p", "pCopy", "pCopyParams", "pNodeParams", "copyParams", "nodeParams"), "parms"),
+    **dict.fromkeys(("pMemsetParams", "memsetParams", "opList"), "parms"),
 }
-_POINTERS = ("dst", "src", "stream", "parms")
+_POINTERS = ("dst", "src", "stream", "parms", "node")
+_INTS = range(-(2**31), 2**31)
+_UNSIGNED_VALUES = {"D8": range(2**8), "D16": range(2**16), "D2D32": range(2**32)}  # by a part of the name
+_UNUSABLE = "hipMemcpyBatchAsync"  # hip-python takes its sizes for an output
 
 
 def reviewed_calls(binding: Binding) -> dict[str, Callable[..., object]]:
     """A replacement for each guarded call that the module has, and that has none yet."""
-    names = (name for name in GUARDED_CALLS if name not in binding.replacements)
+    names = (name for name in GUARDED_CALLS if name not in (*binding.replacements, _UNUSABLE))
     return {name: _reviewed(binding, name) for name in names if hasattr(binding.module, name)}
 
 
 def _reviewed(binding: Binding, name: str) -> Callable[..., object]:
     original = getattr(binding.module, name)
     signature = inspect.signature(original)
+    roles = {**_ROLE_OF, "symbol": "dst" if "ToSymbol" in name else "src"}
     parameters = {
-        _ROLE_OF[each]: each for each in signature.parameters if _ROLE_OF.get(each) in GUARDED_CALLS[name]
+        roles[each]: each for each in signature.parameters if roles.get(each) in GUARDED_CALLS[name]
     }
+    values = next((values for part, values in _UNSIGNED_VALUES.items() if part in name), _INTS)
+    ranges = {role: values if role == "value" else _INTS for role in ("value", "dst_gpu", "src_gpu")}
 
     @functools.wraps(original)
     def call(*arguments: Any, **keywords: Any) -> object:
         given = signature.bind(*arguments, **keywords).arguments
-        words = {role: _to_word(binding, role, given[parameter]) for role, parameter in parameters.items()}
+        words = {
+            role: int(given[parameter]) if role in ranges else _to_word(binding, role, given[parameter])
+            for role, parameter in parameters.items()
+        }
+        if any(
+            given[parameters[role]] != words[role] or words[role] not in ranges[role]
+            for role in ranges.keys() & words
+        ):
+            return original(**given)  # which raises
         if "pitchedDevPtr" in given:
             words |= _block_of(binding.module, given["pitchedDevPtr"], given["extent"])
-        review = binding.review(name, words)
+        failed = ctypes.c_size_t()
+        review = binding.review(name, {**words, "failed": ctypes.addressof(failed)})
         if review.status is not None and "GraphAdd" in name:
             # Refused. hip-python's versions return different tuples here, so it is made to refuse too.
-            return original(**{**given, parameters.get("parms") or "dst": None})
+            return original(
+                **{**given, parameters.get("parms") or ("dst" if "dst" in given else "src"): None}
+            )
         if review.status is not None:
-            return (binding.module.hipError_t(review.status),)
+            return (binding.module.hipError_t(review.status), *[failed.value] * ("Batch" in name))
         for role, word in review.changes.items():
             given[parameters[role]] = binding.from_kind(word) if role == "kind" else word
         return original(**given)
@@ -54,8 +80,6 @@ def _reviewed(binding: Binding, name: str) -> Callable[..., object]:
 def _to_word(binding: Binding, role: str, value: Any) -> int:
     if role in _POINTERS:
         return binding.to_pointer(value).address
-    if role == "value":
-        return int(binding.module.hipChannelFormatDesc(x=value).x)  # as hip-python reads an int
     return binding.to_kind(value) if role == "kind" else binding.to_size(value)
 
 

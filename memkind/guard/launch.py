@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from memkind._core.errors import MemkindError
+from memkind._quirks.model import VERSION
 
 _QUIET_VARIABLE = "MEMKIND_GUARD_QUIET"
 
@@ -19,10 +20,20 @@ def built_library(name: str) -> Path:
     return Path(spec.origin)
 
 
-def guarded(environment: Mapping[str, str], quiet: bool = False) -> dict[str, str]:
-    """`environment` with the guard after the user's own preloads."""
+def guarded(environment: Mapping[str, str], quiet: bool = False, **settings: str) -> dict[str, str]:
+    """`environment` with the guard after the user's own preloads. `settings` replace its MEMKIND_GUARD_ ones."""
     library = built_library("_preload")
     result = {name: value for name, value in environment.items() if name != _QUIET_VARIABLE}
+    result |= {f"MEMKIND_GUARD_{name}": value for name, value in settings.items()}
+    mode, version, log = (result.get(f"MEMKIND_GUARD_{name}", "") for name in ("MODE", "AS", "LOG"))
+    if mode not in ("", "correct", "strict", "observe"):
+        raise MemkindError(f"MEMKIND_GUARD_MODE is {mode!r}; give correct, strict or observe")
+    if version and mode != "observe":
+        raise MemkindError("only an observer can judge by another version; add --observe")
+    if version and not VERSION.fullmatch(version):
+        raise MemkindError(f"{version!r} is no version; give one of HIP's, such as 6.3 or 7.2.4")
+    if log and not os.path.isabs(log):  # a child may start in another folder
+        result["MEMKIND_GUARD_LOG"] = os.path.join(os.getcwd().replace("%", "%%"), log)
 
     def append(name: str, value: object) -> None:
         result[name] = ":".join(filter(None, [result.get(name), str(value)]))

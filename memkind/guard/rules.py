@@ -3,7 +3,7 @@
 import ctypes
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memkind import MemoryType, PointerInfo, RuntimeCallError
@@ -12,7 +12,9 @@ from memkind.guard.launch import built_library
 _FORWARD = -1
 # These and the structures mirror native/calls.h.
 _ROLES = {"d": "dst", "D": "dst_pitch", "R": "dst_rows", "s": "src", "S": "src_pitch", "w": "width",
-          "h": "height", "z": "depth", "k": "kind", "q": "stream", "p": "parms", "v": "value"}  # fmt: skip
+          "h": "height", "z": "depth", "k": "kind", "q": "stream", "p": "parms", "v": "value",
+          "G": "dst_gpu", "g": "src_gpu", "o": "offset", "n": "count", "a": "attributes", "f": "failed",
+          "N": "node"}  # fmt: skip
 
 
 class _Arguments(ctypes.Structure):
@@ -86,7 +88,7 @@ class Rules:
             return Review(None, {}, None)
         words, structure = _Arguments(**{"depth": 1, **arguments}), _room_for("structure_bytes")
         before = _Arguments.from_buffer_copy(words)
-        status = _library.review_call(self._state, _CALLS[name], ctypes.byref(words), structure)
+        status = _library.apply_rules(self._state, _CALLS[name], ctypes.byref(words), structure)
         changed = (role for role in arguments if getattr(words, role) != getattr(before, role))
         changes = {role: getattr(words, role) for role in changed}
         return Review(None if status == _FORWARD else status, changes, structure)
@@ -95,6 +97,22 @@ class Rules:
 def copy(ndim: int, blocking: bool, **arguments: int) -> int:
     """The status of the header's copy."""
     status: int = _library.make_copy(ndim, blocking, ctypes.byref(_Arguments(**arguments)))
+    return status
+
+
+def fill(ndim: int, blocking: bool, **arguments: int) -> int:
+    """The status of the header's memset."""
+    status: int = _library.make_fill(ndim, blocking, ctypes.byref(_Arguments(**arguments)))
+    return status
+
+
+def copy_batch(entries: Sequence[tuple[int, int, int]], stream: int) -> int:
+    """The status of the header's batch. An entry is a destination, a source and a size."""
+    tables = [(ctypes.c_size_t * len(entries))(*column) for column in zip(*entries, strict=True)]
+    arguments = dict(zip(("dst", "src", "width"), map(ctypes.addressof, tables), strict=False))
+    status: int = _library.make_batch(
+        ctypes.byref(_Arguments(**arguments, count=len(entries), stream=stream))
+    )
     return status
 
 

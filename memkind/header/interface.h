@@ -1,4 +1,4 @@
-/* memkind.h: HIP's memory copies, right on every ROCm release.
+/* memkind.h: HIP's memory copies and fills, right on every ROCm release.
  * Copyright (c) 2026 The memkind authors. SPDX-License-Identifier: MIT
  *
  * Copy this file into your project and include it. It is C99 and C++11 for GCC and Clang on Linux, and needs
@@ -71,6 +71,20 @@ static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void
 static inline int memkind_memcpy3d(const void *parms);
 static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 
+/* `count` copies in no promised order, on any release. All are checked before one is made. */
+static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                             size_t count, void *stream);
+
+/* HIP's memsets, with the same rules. A blocking one at the start of a device allocation may return early. */
+static inline int memkind_memset(void *dst, int value, size_t size);
+static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream);
+static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
+static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                         void *stream);
+static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
+static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                         void *stream);
+
 #include "runtime.h"
 #include "access.h"
 #include "classify.h"
@@ -78,6 +92,9 @@ static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 #include "reading.h"
 #include "placing.h"
 #include "judging.h"
+#include "filling.h"
 #include "sending.h"
+#include "sending_fills.h"
+#include "submitting.h"
 
 #endif

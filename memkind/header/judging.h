@@ -14,8 +14,8 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
     int is_unbroken = 1; /* a GPU finds all the registrations at the first one's addresses, as with SVM */
-    if (block.seam && end > block.seam && copy->axes > 1 && !copy->is_one_call)
-        memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
+    int is_cut = copy->axes > 1 && !copy->is_one_call && !copy->item;
+    if (block.seam && end > block.seam && is_cut) memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
     /* In a field of 32 bits, a negative pitch is a long one, which the copy would follow. */
     if (block.type == MEMKIND_PAGEABLE && side->pitch > INT32_MAX && !copy->is_malformed)
         return memkind_is_readable_(end - 1);
@@ -32,7 +32,7 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     while (block.is_virtual && memkind_is_chunk_(hip, block.base, block.size)) {
         uintptr_t seam = block.base + block.size;
         if (end <= seam) {
-            if (copy->axes > 1 && !copy->is_one_call) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
+            if (is_cut) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
             return 1;
         }
         if (memkind_locate_(hip, seam, &block) || block.base != seam) break;
@@ -47,6 +47,7 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     int is_locked = known == 1 || dst->memory.registered || src->memory.registered;
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
     int captured = memkind_is_captured_(hip, copy);
+    if (captured && !known) memkind_note_left_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_CRASHES_);
     if (captured && !known && !is_linear) {
         if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
@@ -66,14 +67,18 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
 /* Finds what the stream and the pointers are. Returns an error if that cannot be told. */
 static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     int status = memkind_locate_(hip, copy->dst.pointer, &copy->dst.memory);
-    if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
+    if (copy->item) copy->src.memory = copy->dst.memory;
+    else if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
     /* A thread has no GPU before its first query. Without any GPU, this is what fails. */
     if (!status && (!hip->gpus || !copy->dst.pointer)) status = hip->get_device(&copy->gpu);
     if (status) return status;
     if (copy->stream == MEMKIND_LEGACY_STREAM_)
         copy->stream = 0, memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
     /* This is the one call that looks a handle up before it follows it: STREAMS_UNCHECKED. */
-    if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
+    if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) {
+        memkind_note_left_(hip, copy, MEMKIND_STREAMS_UNCHECKED_);
+        return MEMKIND_INVALID_VALUE_;
+    }
     if (!hip->all_are_peers) /* or else it cannot matter */
         memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     if (copy->dst.is_array || copy->dst.memory.is_unmapped) copy->dst.memory.type = MEMKIND_DEVICE;
@@ -82,6 +87,14 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
         (memkind_end_(copy, &copy->dst) == SIZE_MAX || memkind_end_(copy, &copy->src) == SIZE_MAX))
         copy->is_malformed = 1; /* such as by a negative pitch */
     return 0;
+}
+
+/* Returns whether a side is unmapped. A graph may find it mapped by its launch. */
+static inline int memkind_judge_unmapped_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    if (!copy->dst.memory.is_unmapped && !copy->src.memory.is_unmapped) return 0;
+    if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    else memkind_note_refusal_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    return 1;
 }
 
 /* Adds the faults that no kind avoids, and chooses the GPU and the form of the calls. */
@@ -95,13 +108,9 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         if (copy->axes == 2 && copy->is_malformed) memkind_note_(hip, copy, MEMKIND_EMPTY_COPY_REFUSED_);
         return;
     }
-    if (dst->memory.is_unmapped || src->memory.is_unmapped) { /* a graph may find it mapped by its launch */
-        if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
-        else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
-        return;
-    }
+    if (memkind_judge_unmapped_(hip, copy)) return;
     if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) {
-        copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
+        memkind_note_refusal_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
         /* A later release's driver-style call follows a negative pitch between single rows, and is right. */
         if (copy->axes == 3 && !copy->parms && copy->height == 1) return;
     }
@@ -110,6 +119,6 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) memkind_note_(hip, copy, MEMKIND_TALL_COPY_FAILS_);
     if (!memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_host_form_(hip, copy);
-    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(copy);
+    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_NO_QUIRK_);
     else memkind_choose_gpu_(hip, copy);
 }

@@ -57,7 +57,7 @@ static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *c
         return 0;
     if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
     copy->gpu = gpu;
-    if (is_linear != copy->linear_rows) copy->by_rows = 1, copy->linear_rows = is_linear;
+    if (is_linear != copy->linear_rows) copy->by_rows = copy->is_cut = 1, copy->linear_rows = is_linear;
     return 1;
 }
 
@@ -81,31 +81,37 @@ static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memk
 static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     int is_linear = copy->linear_rows, hopes = !hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear), may_work;
+    int fault_of_mapping = !hopes && runner != copy->gpu ? MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_
+                                                         : MEMKIND_VMM_COPY_ON_OTHER_GPU_;
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
     may_work = memkind_can_run_(hip, copy, runner, is_linear, hopes);
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
-        if (!may_work) memkind_leave_to_hip_(copy);
-        return;
+        int fault = is_linear ? MEMKIND_CAPTURED_ON_OTHER_GPU_ : MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
+        if (may_work) memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
+        else memkind_leave_to_hip_(hip, copy, fault);
+    } else if (memkind_try_gpus_(hip, copy, is_linear)) {
+        memkind_note_(hip, copy, fault_of_mapping);
+    } else if (may_work) {
+        memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
+    } else if (memkind_try_gpus_(hip, copy, !is_linear) || memkind_try_gpu_(hip, copy, copy->gpu, 1, hopes)) {
+        memkind_note_(hip, copy, fault_of_mapping);
+    } else if (memkind_knows_runner_(hip)) {
+        memkind_note_refusal_(hip, copy, fault_of_mapping);
+    } else {
+        memkind_note_left_(hip, copy, fault_of_mapping);
     }
-    if (!memkind_try_gpus_(hip, copy, is_linear)) {
-        if (may_work) return;
-        if (!memkind_try_gpus_(hip, copy, !is_linear) && !memkind_try_gpu_(hip, copy, copy->gpu, 1, hopes) &&
-            !(copy->is_refused = memkind_knows_runner_(hip)))
-            return;
-    }
-    memkind_note_(hip, copy, MEMKIND_VMM_COPY_ON_OTHER_GPU_);
-    if (copy->by_rows) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* one chunk at a time */
 }
 
 /* The fault, if HIP would run a copy on `gpu`, which cannot reach the ordinary device memory of `side`. */
-static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
-                                     const memkind_side_ *side, const memkind_side_ *other) {
-    int owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
+static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear,
+                                     const memkind_side_ *side) {
+    const memkind_side_ *other = side == &copy->dst ? &copy->src : &copy->dst;
+    int gpu = copy->gpu, owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
     int is_between_gpus = other->memory.type == MEMKIND_DEVICE && other->memory.device != owner;
     int is_pageable = other->memory.type == MEMKIND_PAGEABLE;
     if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return MEMKIND_NO_QUIRK_;
-    if (copy->axes == 1) {
+    if (is_linear) {
         int is_upload = side == &copy->dst && other->memory.type != MEMKIND_DEVICE && !is_pageable;
         if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
             return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
@@ -143,21 +149,56 @@ static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, cons
            memkind_is_captured_(hip, copy);
 }
 
+static inline int memkind_is_elsewhere_(const memkind_copy_ *copy, const memkind_side_ *side) {
+    return side->memory.type == MEMKIND_DEVICE && side->memory.device != copy->gpu;
+}
+
+/* The fault, if a graph on the copy's GPU cannot be trusted with a call on another GPU's memory. */
+static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear) {
+    const memkind_side_ *far = memkind_is_elsewhere_(copy, &copy->src) ? &copy->src : &copy->dst;
+    const memkind_memory_ *other = far == &copy->src ? &copy->dst.memory : &copy->src.memory;
+    int is_on_device = other->type == MEMKIND_DEVICE;
+    int moves = is_on_device ? other->device == far->memory.device : other->type != MEMKIND_PAGEABLE;
+    int is_unreachable = memkind_judge_gpu_(hip, copy, is_linear, &copy->src) ||
+                         memkind_judge_gpu_(hip, copy, is_linear, &copy->dst);
+    if (is_linear) { /* from 6.4 it runs on the graph's GPU, which HIP has given no access */
+        if (moves && hip->version >= 604 && !far->memory.is_virtual)
+            is_unreachable |= memkind_grantee_(hip, copy->gpu, far->pointer) != copy->gpu;
+        if (is_unreachable) return MEMKIND_CAPTURED_ON_OTHER_GPU_;
+        return moves && hip->version < 506 ? (int)MEMKIND_CAPTURED_ELSEWHERE_WRONG_ : (int)MEMKIND_NO_QUIRK_;
+    }
+    if (is_unreachable || !memkind_are_peers_(hip, copy->gpu, far->memory.device) ||
+        (moves && !is_on_device && hip->version >= 604))
+        return MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
+    return moves && hip->version >= 700 ? (int)MEMKIND_CAPTURED_ON_OTHER_GPU_ : (int)MEMKIND_NO_QUIRK_;
+}
+
+/* A captured copy cannot move to another GPU, but it may be safe as 1D calls, or as a 2D one. */
+static inline void memkind_place_captured_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    int is_linear = copy->linear_rows, fault = memkind_judge_graph_(hip, copy, is_linear);
+    if (!fault) return;
+    if (memkind_needs_mapping_(hip, copy) || memkind_judge_graph_(hip, copy, !is_linear))
+        memkind_leave_to_hip_(hip, copy, fault);
+    else if (memkind_note_(hip, copy, fault)) copy->by_rows = 1, copy->linear_rows = !is_linear;
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
-    int fault;
-    if (memkind_needs_mapping_(hip, copy)) {
-        memkind_place_virtual_(hip, copy);
+    int is_linear = copy->axes == 1, is_virtual = memkind_needs_mapping_(hip, copy), fault;
+    if (is_virtual) memkind_place_virtual_(hip, copy);
+    if (copy->is_malformed || (!memkind_is_elsewhere_(copy, side) && !memkind_is_elsewhere_(copy, other))) return;
+    if (!is_virtual) memkind_avoid_stage_(hip, copy);
+    if (memkind_is_captured_(hip, copy)) {
+        memkind_place_captured_(hip, copy);
         return;
     }
-    memkind_avoid_stage_(hip, copy);
-    if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
+    if (is_virtual) return;
+    if (!(fault = memkind_judge_gpu_(hip, copy, is_linear, side))) {
         side = &copy->dst, other = &copy->src;
-        fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
+        fault = memkind_judge_gpu_(hip, copy, is_linear, side);
     }
-    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
-    if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
+    if (!fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
-    if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
+    if (memkind_judge_gpu_(hip, copy, is_linear, other)) copy->by_rows = copy->linear_rows = 1;
 }

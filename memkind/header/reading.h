@@ -7,6 +7,8 @@ typedef struct {
     memkind_memory_ memory;
 } memkind_side_;
 
+enum { MEMKIND_AVOIDED_ = 1, MEMKIND_REFUSED_, MEMKIND_LEFT_ };
+
 typedef struct {
     /* The call */
     int axes, kind, blocking, is_node;
@@ -16,10 +18,14 @@ typedef struct {
     const memkind_memcpy3d_parms *parms;
     int is_malformed; /* it is for HIP to refuse, or its meaning differs between releases */
     int is_one_call;  /* it cannot be cut, or moved to another GPU */
+    unsigned item;    /* the bytes in a fill's item, or 0 for a copy */
+    uint32_t pattern; /* a fill's first four bytes */
     /* The verdict */
-    unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: whether it touches this copy */
-    int fault_count, overruns, is_refused, stream_gpu, gpu;
+    unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: what becomes of it, if it touches this copy */
+    int fault_count, left_count; /* of those that are avoided or refused, and of the others */
+    int overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
+    int is_cut;               /* at the seams of virtual memory, although HIP would take it whole */
 } memkind_copy_;
 
 /* sum + count * step, or SIZE_MAX. */
@@ -81,10 +87,18 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
 }
 
-/* Notes that a fault touches a copy, if this release has it. Returns whether it does. */
+/* Notes that a fault touches a copy and is avoided, if this release has it. Returns whether it does. */
 static inline int memkind_note_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
-    if (hip->has[quirk]) copy->faults[quirk] = 1, copy->fault_count++;
+    if (hip->has[quirk]) copy->faults[quirk] = MEMKIND_AVOIDED_, copy->fault_count++;
     return hip->has[quirk];
+}
+
+static inline void memkind_note_refusal_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (memkind_note_(hip, copy, quirk)) copy->faults[quirk] = MEMKIND_REFUSED_, copy->is_refused = 1;
+}
+
+static inline void memkind_note_left_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (hip->has[quirk]) copy->faults[quirk] = MEMKIND_LEFT_, copy->left_count++;
 }
 
 static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
@@ -94,7 +108,9 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
 }
 
 /* For a copy that a graph may crash on. Curing its other faults would only take away HIP's refusal. */
-static inline void memkind_leave_to_hip_(memkind_copy_ *copy) {
-    memset(copy->faults, 0, sizeof copy->faults);
+static inline void memkind_leave_to_hip_(const memkind_runtime_ *hip, memkind_copy_ *copy, int reason) {
+    int quirk;
+    for (quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+        if (copy->faults[quirk] || quirk == reason) memkind_note_left_(hip, copy, quirk);
     copy->fault_count = 0, copy->is_malformed = 1;
 }

@@ -1,9 +1,9 @@
 /* ---- The runtime: finding it, and what its version gets wrong ---- */
 
-/* Each quirk that C code names: its first and last HIP version (506 is 5.6), and whether it is silent. */
+/* Each quirk that C code names: its first and last HIP version (506 is 5.6). */
 #define MEMKIND_QUIRKS_(X) @QUIRKS@
 
-#define MEMKIND_QUIRK_NUMBER_(name, first, last, is_silent) MEMKIND_##name##_,
+#define MEMKIND_QUIRK_NUMBER_(name, first, last) MEMKIND_##name##_,
 enum { MEMKIND_NO_QUIRK_, MEMKIND_QUIRKS_(MEMKIND_QUIRK_NUMBER_) MEMKIND_QUIRK_COUNT_ };
 
 /* HIP's and HSA's numbers, and limits. */
@@ -27,6 +27,10 @@ enum {
 typedef struct { int type, device; uintptr_t alias, host; int is_managed, flags; } memkind_attributes_;
 typedef struct { int bytes, type; uintptr_t base, host, size, user; uint64_t owner; } memkind_hsa_info_;
 typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
+
+#ifndef MEMKIND_MORE_ENTRY_POINTS_ /* the guard has some */
+#define MEMKIND_MORE_ENTRY_POINTS_(X)
+#endif
 
 /* (member, symbol, parameters, whether every release has it) */
 #define MEMKIND_ENTRY_POINTS_(X) \
@@ -55,6 +59,13 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
       (uintptr_t, size_t, uintptr_t, size_t, size_t, size_t, int, uintptr_t), 1) \
     X(copy3d, "hipMemcpy3D", (const memkind_call3d_ *), 1) \
     X(copy3d_async, "hipMemcpy3DAsync", (const memkind_call3d_ *, uintptr_t), 1) \
+    X(fill8_async, "hipMemsetAsync", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill16_async, "hipMemsetD16Async", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill32_async, "hipMemsetD32Async", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill2d_async, "hipMemset2DAsync", (uintptr_t, size_t, int, size_t, size_t, uintptr_t), 1) \
+    X(fill3d_async, "hipMemset3DAsync", (memkind_pitched_ptr, int, memkind_extent, uintptr_t), 1) \
+    X(launch_on_host, "hipLaunchHostFunc", (uintptr_t, void (*)(void *), void *), 0) \
+    MEMKIND_MORE_ENTRY_POINTS_(X) \
     X(hsa_each_agent, "hsa_iterate_agents", (int (*)(uint64_t, void *), void *), 0) \
     X(hsa_access, "hsa_amd_vmem_get_access", (uintptr_t, int *, uint64_t), 0) \
     X(hsa_agent_info, "hsa_agent_get_info", (uint64_t, int, unsigned *), 0) \
@@ -91,10 +102,12 @@ static inline int memkind_quietly_(const memkind_runtime_ *hip, int status) {
 static inline int memkind_refuse_(const memkind_runtime_ *hip) { return hip->get_version(NULL); }
 
 static inline void memkind_set_version_(memkind_runtime_ *hip, int version) {
+    const char *packets = getenv("DEBUG_CLR_GRAPH_PACKET_CAPTURE");
     hip->version = version;
-#define MEMKIND_SET_QUIRK_(name, first, last, is_silent) \
+#define MEMKIND_SET_QUIRK_(name, first, last) \
     hip->has[MEMKIND_##name##_] = first <= version && version <= last;
     MEMKIND_QUIRKS_(MEMKIND_SET_QUIRK_)
+    if (packets && strcmp(packets, "true") && !atoi(packets)) hip->has[MEMKIND_PINNED_MEMSET_NODE_LOST_] = 0;
 }
 
 static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int other) {

@@ -35,7 +35,7 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
     memkind_memory_ block;
     int has_seams = piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] ||
                     piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_] ||
-                    (side->memory.is_virtual && side->memory.size > MEMKIND_POOL_CHUNK_);
+                    (side->memory.is_virtual && (side->memory.size > MEMKIND_POOL_CHUNK_ || piece->is_cut));
     int may_differ = side->memory.size ? has_seams : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
     return (block.seam ? block.seam : block.base + block.size) - side->address;
@@ -43,6 +43,7 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
 static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memkind_copy_ *copy);
+static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill);
 
 /* The rest of a copy may start in other chunks or registrations, for which HIP chooses another GPU. */
 static inline int memkind_send_rest_(const memkind_runtime_ *hip, memkind_copy_ rest) {
@@ -128,78 +129,9 @@ static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memk
     hip->get_device(&current);
     moved.stream = 0;
     status = memkind_hand_over_(hip, copy->stream_gpu, copy->stream, copy->gpu, 0);
-    if (!status) status = memkind_send_(hip, moved);
+    if (!status) status = copy->item ? memkind_fill_(hip, &moved) : memkind_send_(hip, moved);
     handed_back = memkind_hand_over_(hip, copy->gpu, 0, copy->stream_gpu, copy->stream);
     hip->set_device(current);
     if (status == MEMKIND_INVALID_VALUE_) return memkind_refuse_(hip); /* the calls since have erased it */
     return status ? status : handed_back;
-}
-
-/* Carries out a verdict. A blocking copy on a stream is that of hipMemcpyWithStream or an _spt call. */
-static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
-    int status, kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
-    int returns_early = hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_] &&
-                        (copy->axes == 1 ? kind : copy->kind) == MEMKIND_ON_DEVICE_ &&
-                        (copy->axes > 1 || copy->dst.memory.device == copy->src.memory.device);
-    if (copy->overruns || copy->is_refused) return memkind_refuse_(hip);
-    if (copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] || copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_])
-        return hip->get_device(&kind); /* it succeeds, and leaves the last error as a copy would */
-    if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
-    else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
-    else status = memkind_send_(hip, *copy);
-    if (status || !copy->blocking || !copy->stream || returns_early) return status;
-    return memkind_is_captured_(hip, copy) ? 0 : hip->synchronize(copy->stream);
-}
-
-/* Any of the interface's copies. A 3D one has only `parms`. */
-static inline int memkind_submit_(int axes, int blocking, void *stream, const void *parms, void *dst,
-                                  size_t dst_pitch, const void *src, size_t src_pitch, size_t width,
-                                  size_t height) {
-    memkind_runtime_ own;
-    memkind_memcpy3d_parms given;
-    memkind_copy_ copy;
-    int status = 0;
-    const memkind_runtime_ *hip = memkind_find_(&own, &status);
-    if (!hip) return status;
-    if (axes == 3 && !parms) return memkind_refuse_(hip);
-    if (axes == 3) memkind_read_3d_(&copy, (memcpy(&given, parms, sizeof given), &given));
-    else memkind_read_2d_(&copy, axes, (uintptr_t)dst, dst_pitch, (uintptr_t)src, src_pitch, width, height);
-    copy.blocking = blocking, copy.stream = (uintptr_t)stream;
-#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
-    if (copy.stream <= MEMKIND_LEGACY_STREAM_) copy.stream = MEMKIND_PER_THREAD_STREAM_;
-#endif
-    status = memkind_survey_(hip, &copy);
-    if (status) return status == MEMKIND_INVALID_VALUE_ ? memkind_refuse_(hip) : status;
-    copy.kind = memkind_kind_between_(copy.dst.memory.type, copy.src.memory.type);
-    memkind_judge_(hip, &copy);
-    /* Told that either is device memory, HIP would refuse two addresses that it does not know. */
-    if (!copy.kind && !copy.dst.memory.size && !copy.src.memory.size && !memkind_is_empty_(&copy))
-        copy.is_refused |= !memkind_is_readable_(copy.dst.pointer) || !memkind_is_readable_(copy.src.pointer);
-    return memkind_perform_(hip, &copy);
-}
-
-static inline int memkind_memcpy(void *dst, const void *src, size_t size) {
-    return memkind_submit_(1, 1, NULL, NULL, dst, size, src, size, size, 1);
-}
-
-static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
-    return memkind_submit_(1, 0, stream, NULL, dst, size, src, size, size, 1);
-}
-
-static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                   size_t width, size_t height) {
-    return memkind_submit_(2, 1, NULL, NULL, dst, dst_pitch, src, src_pitch, width, height);
-}
-
-static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                         size_t width, size_t height, void *stream) {
-    return memkind_submit_(2, 0, stream, NULL, dst, dst_pitch, src, src_pitch, width, height);
-}
-
-static inline int memkind_memcpy3d(const void *parms) {
-    return memkind_submit_(3, 1, NULL, parms, NULL, 0, NULL, 0, 0, 0);
-}
-
-static inline int memkind_memcpy3d_async(const void *parms, void *stream) {
-    return memkind_submit_(3, 0, stream, parms, NULL, 0, NULL, 0, 0, 0);
 }

@@ -1,4 +1,4 @@
-/* memkind.h: HIP's memory copies, right on every ROCm release.
+/* memkind.h: HIP's memory copies and fills, right on every ROCm release.
  * Copyright (c) 2026 The memkind authors. SPDX-License-Identifier: MIT
  *
  * Copy this file into your project and include it. It is C99 and C++11 for GCC and Clang on Linux, and needs
@@ -71,54 +71,100 @@ static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void
 static inline int memkind_memcpy3d(const void *parms);
 static inline int memkind_memcpy3d_async(const void *parms, void *stream);
 
+/* `count` copies in no promised order, on any release. All are checked before one is made. */
+static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                             size_t count, void *stream);
+
+/* HIP's memsets, with the same rules. A blocking one at the start of a device allocation may return early. */
+static inline int memkind_memset(void *dst, int value, size_t size);
+static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream);
+static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
+static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                         void *stream);
+static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
+static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                         void *stream);
+
 /* ---- The runtime: finding it, and what its version gets wrong ---- */
 
-/* Each quirk that C code names: its first and last HIP version (506 is 5.6), and whether it is silent. */
+/* Each quirk that C code names: its first and last HIP version (506 is 5.6). */
 #define MEMKIND_QUIRKS_(X) \
-    X(OLD_TYPE_NUMBERS, 0, 507, 0) \
-    X(PAGEABLE_QUERY_FAILS, 0, 507, 0) \
-    X(RANGE_SIZE_ZERO, 505, 505, 0) \
-    X(PARTITIONS_LOOK_ALIKE, 0, 601, 0) \
-    X(IPC_GPU_FORGOTTEN, 0, 600, 0) \
-    X(POOL_CHUNK_REPORTED, 700, 9999, 0) \
-    X(UNMAPPED_TAKEN_FOR_PAGEABLE, 602, 9999, 0) \
-    X(DEFAULT_KIND_OFFSET, 506, 600, 1) \
-    X(PITCH_TRUNCATED, 0, 507, 1) \
-    X(POSITION_MISCHECKED, 0, 507, 0) \
-    X(VOLUME_MISCHECKED, 507, 9999, 0) \
-    X(OVERRUN_ACCEPTED, 700, 9999, 0) \
-    X(EMPTY_COPY_REFUSED, 505, 600, 0) \
-    X(DEVICE_COPY_RETURNS_EARLY, 506, 9999, 0) \
-    X(LEGACY_STREAM_CRASHES, 0, 602, 0) \
-    X(WRONG_GPU_RUNS_COPY, 0, 603, 1) \
-    X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999, 0) \
-    X(PEER_STAGING_OVERRUNS, 604, 9999, 1) \
-    X(UPLOAD_ON_WRONG_GPU, 0, 601, 0) \
-    X(IPC_ATTACHED_AGAIN, 507, 9999, 1) \
-    X(IPC_LINEAR_COPY_CRASHES, 0, 507, 0) \
-    X(PARTLY_REGISTERED_REFUSED, 0, 9999, 0) \
-    X(VMM_CHUNK_BOUNDS, 602, 9999, 0) \
-    X(VMM_COPY_ON_OTHER_GPU, 602, 9999, 1) \
-    X(VMM_FOLLOWS_OTHER_OPERAND, 602, 701, 0) \
-    X(HOST_COPY_CRASHES, 600, 601, 0) \
-    X(TALL_COPY_FAILS, 0, 9999, 0) \
-    X(MEMSET_FILLS_ONE_ROW, 0, 507, 1) \
-    X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701, 1) \
-    X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503, 1) \
-    X(PINNED_MEMSET_NODE_LOST, 604, 604, 1) \
-    X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999, 0) \
-    X(DRIVER_NODE_ACCEPTS_NARROW_PITCH, 700, 9999, 0) \
-    X(DRIVER_DOWNLOAD_MISPLACED, 601, 601, 1) \
-    X(DRIVER_POINTERS_CONFUSED, 0, 504, 1) \
-    X(CAPTURED_UNIFIED_IS_DEVICE, 700, 9999, 1) \
-    X(CAPTURED_DRIVER_PITCH_WRONG, 0, 601, 1) \
-    X(DRIVER_3D_NOT_CAPTURED, 0, 9999, 1) \
-    X(CAPTURED_COPY_NEVER_RUNS, 604, 9999, 1) \
-    X(CAPTURED_EMPTY_MISHANDLED, 0, 9999, 0) \
-    X(CAPTURED_PAGEABLE_WRONG, 0, 9999, 1) \
-    X(CAPTURED_HOST_LINEAR, 700, 9999, 0)
+    X(OLD_TYPE_NUMBERS, 0, 507) \
+    X(PAGEABLE_QUERY_FAILS, 0, 507) \
+    X(RANGE_SIZE_ZERO, 505, 505) \
+    X(PARTITIONS_LOOK_ALIKE, 0, 601) \
+    X(IPC_GPU_FORGOTTEN, 0, 600) \
+    X(POOL_CHUNK_REPORTED, 700, 9999) \
+    X(UNMAPPED_TAKEN_FOR_PAGEABLE, 602, 9999) \
+    X(DEFAULT_KIND_OFFSET, 506, 600) \
+    X(PITCH_TRUNCATED, 0, 507) \
+    X(POSITION_MISCHECKED, 0, 507) \
+    X(VOLUME_MISCHECKED, 507, 9999) \
+    X(OVERRUN_ACCEPTED, 700, 9999) \
+    X(EMPTY_COPY_REFUSED, 505, 600) \
+    X(DEVICE_COPY_RETURNS_EARLY, 506, 9999) \
+    X(PAGEABLE_COPY_UNORDERED, 0, 504) \
+    X(PAGEABLE_SOURCE_READ_LATE, 700, 9999) \
+    X(LEGACY_STREAM_CRASHES, 0, 602) \
+    X(STREAMS_UNCHECKED, 0, 9999) \
+    X(WRONG_GPU_RUNS_COPY, 0, 603) \
+    X(PAGEABLE_COPY_ON_WRONG_GPU, 604, 9999) \
+    X(PEER_STAGING_OVERRUNS, 604, 9999) \
+    X(UPLOAD_ON_WRONG_GPU, 0, 601) \
+    X(IPC_ATTACHED_AGAIN, 507, 9999) \
+    X(IPC_LINEAR_COPY_CRASHES, 0, 507) \
+    X(IPC_PEER_COPY_CRASHES, 507, 507) \
+    X(PARTLY_REGISTERED_REFUSED, 0, 9999) \
+    X(VMM_COPIES_LOST, 601, 601) \
+    X(VMM_CHUNK_BOUNDS, 602, 9999) \
+    X(VMM_COPY_ON_OTHER_GPU, 602, 9999) \
+    X(VMM_FOLLOWS_OTHER_OPERAND, 602, 701) \
+    X(VMM_BETWEEN_PEERS_CRASHES, 702, 9999) \
+    X(HOST_COPY_CRASHES, 600, 601) \
+    X(TALL_COPY_FAILS, 0, 9999) \
+    X(HSA_MEMORY_MISREPORTED, 0, 9999) \
+    X(UNALIGNED_MEMSET_OVERRUNS, 0, 502) \
+    X(MEMSET_FILLS_ONE_ROW, 0, 507) \
+    X(MEMSET_FILLS_ONE_ROW_AGAIN, 602, 701) \
+    X(MANAGED_MEMSET_FILLS_ONE_ROW, 0, 503) \
+    X(MEMSET_IGNORES_SLICE_PITCH, 0, 9999) \
+    X(MEMSET_NARROW_PITCH_ACCEPTED, 0, 9999) \
+    X(WIDE_MEMSET_OVERRUNS, 503, 9999) \
+    X(WIDE_MEMSET_UNALIGNED, 0, 9999) \
+    X(MEMSET_ON_WRONG_GPU, 0, 9999) \
+    X(MEMSET_CHUNK_BOUNDS, 602, 9999) \
+    X(MEMSET_NODE_MISCHECKED, 0, 9999) \
+    X(MEMSET_NODE_WRONG, 0, 502) \
+    X(MEMSET_UPDATE_REFUSED, 506, 9999) \
+    X(CAPTURED_MEMSET_REFUSED, 0, 601) \
+    X(CAPTURED_MEMSET_LOST, 0, 601) \
+    X(CAPTURED_MEMSET_SLICES_WRONG, 602, 603) \
+    X(CAPTURED_MEMSET_LOSES_ITEM_SIZE, 701, 9999) \
+    X(PINNED_MEMSET_NODE_LOST, 604, 604) \
+    X(PEER_COPY_IGNORES_STREAM, 701, 702) \
+    X(PEER_COPY_UNORDERED, 0, 9999) \
+    X(PEER_COPY_NOT_CAPTURED, 506, 9999) \
+    X(BATCH_NOT_CAPTURED, 701, 9999) \
+    X(BATCH_SOURCE_READ_LATE, 701, 9999) \
+    X(SYMBOL_NODE_REFUSED, 0, 502) \
+    X(DRIVER_NODE_FAILS, 601, 601) \
+    X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999) \
+    X(DRIVER_NODE_ACCEPTS_NARROW_PITCH, 700, 9999) \
+    X(HOST_NODE_REFUSED, 506, 9999) \
+    X(DRIVER_DOWNLOAD_MISPLACED, 601, 601) \
+    X(DRIVER_POINTERS_CONFUSED, 0, 504) \
+    X(CAPTURED_UNIFIED_IS_DEVICE, 700, 9999) \
+    X(CAPTURED_DRIVER_PITCH_WRONG, 0, 601) \
+    X(DRIVER_3D_NOT_CAPTURED, 0, 9999) \
+    X(CAPTURED_COPY_NEVER_RUNS, 604, 9999) \
+    X(CAPTURED_EMPTY_MISHANDLED, 0, 9999) \
+    X(CAPTURED_PAGEABLE_WRONG, 0, 9999) \
+    X(CAPTURED_PAGEABLE_CRASHES, 0, 502) \
+    X(CAPTURED_ON_OTHER_GPU, 0, 9999) \
+    X(CAPTURED_ELSEWHERE_WRONG, 0, 9999) \
+    X(CAPTURED_HOST_LINEAR, 700, 9999)
 
-#define MEMKIND_QUIRK_NUMBER_(name, first, last, is_silent) MEMKIND_##name##_,
+#define MEMKIND_QUIRK_NUMBER_(name, first, last) MEMKIND_##name##_,
 enum { MEMKIND_NO_QUIRK_, MEMKIND_QUIRKS_(MEMKIND_QUIRK_NUMBER_) MEMKIND_QUIRK_COUNT_ };
 
 /* HIP's and HSA's numbers, and limits. */
@@ -142,6 +188,10 @@ enum {
 typedef struct { int type, device; uintptr_t alias, host; int is_managed, flags; } memkind_attributes_;
 typedef struct { int bytes, type; uintptr_t base, host, size, user; uint64_t owner; } memkind_hsa_info_;
 typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
+
+#ifndef MEMKIND_MORE_ENTRY_POINTS_ /* the guard has some */
+#define MEMKIND_MORE_ENTRY_POINTS_(X)
+#endif
 
 /* (member, symbol, parameters, whether every release has it) */
 #define MEMKIND_ENTRY_POINTS_(X) \
@@ -170,6 +220,13 @@ typedef struct { memkind_memcpy3d_parms parms; int kind; } memkind_call3d_;
       (uintptr_t, size_t, uintptr_t, size_t, size_t, size_t, int, uintptr_t), 1) \
     X(copy3d, "hipMemcpy3D", (const memkind_call3d_ *), 1) \
     X(copy3d_async, "hipMemcpy3DAsync", (const memkind_call3d_ *, uintptr_t), 1) \
+    X(fill8_async, "hipMemsetAsync", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill16_async, "hipMemsetD16Async", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill32_async, "hipMemsetD32Async", (uintptr_t, int, size_t, uintptr_t), 1) \
+    X(fill2d_async, "hipMemset2DAsync", (uintptr_t, size_t, int, size_t, size_t, uintptr_t), 1) \
+    X(fill3d_async, "hipMemset3DAsync", (memkind_pitched_ptr, int, memkind_extent, uintptr_t), 1) \
+    X(launch_on_host, "hipLaunchHostFunc", (uintptr_t, void (*)(void *), void *), 0) \
+    MEMKIND_MORE_ENTRY_POINTS_(X) \
     X(hsa_each_agent, "hsa_iterate_agents", (int (*)(uint64_t, void *), void *), 0) \
     X(hsa_access, "hsa_amd_vmem_get_access", (uintptr_t, int *, uint64_t), 0) \
     X(hsa_agent_info, "hsa_agent_get_info", (uint64_t, int, unsigned *), 0) \
@@ -206,10 +263,12 @@ static inline int memkind_quietly_(const memkind_runtime_ *hip, int status) {
 static inline int memkind_refuse_(const memkind_runtime_ *hip) { return hip->get_version(NULL); }
 
 static inline void memkind_set_version_(memkind_runtime_ *hip, int version) {
+    const char *packets = getenv("DEBUG_CLR_GRAPH_PACKET_CAPTURE");
     hip->version = version;
-#define MEMKIND_SET_QUIRK_(name, first, last, is_silent) \
+#define MEMKIND_SET_QUIRK_(name, first, last) \
     hip->has[MEMKIND_##name##_] = first <= version && version <= last;
     MEMKIND_QUIRKS_(MEMKIND_SET_QUIRK_)
+    if (packets && strcmp(packets, "true") && !atoi(packets)) hip->has[MEMKIND_PINNED_MEMSET_NODE_LOST_] = 0;
 }
 
 static inline int memkind_are_peers_(const memkind_runtime_ *hip, int gpu, int other) {
@@ -591,6 +650,8 @@ typedef struct {
     memkind_memory_ memory;
 } memkind_side_;
 
+enum { MEMKIND_AVOIDED_ = 1, MEMKIND_REFUSED_, MEMKIND_LEFT_ };
+
 typedef struct {
     /* The call */
     int axes, kind, blocking, is_node;
@@ -600,10 +661,14 @@ typedef struct {
     const memkind_memcpy3d_parms *parms;
     int is_malformed; /* it is for HIP to refuse, or its meaning differs between releases */
     int is_one_call;  /* it cannot be cut, or moved to another GPU */
+    unsigned item;    /* the bytes in a fill's item, or 0 for a copy */
+    uint32_t pattern; /* a fill's first four bytes */
     /* The verdict */
-    unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: whether it touches this copy */
-    int fault_count, overruns, is_refused, stream_gpu, gpu;
+    unsigned char faults[MEMKIND_QUIRK_COUNT_]; /* by quirk: what becomes of it, if it touches this copy */
+    int fault_count, left_count; /* of those that are avoided or refused, and of the others */
+    int overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
+    int is_cut;               /* at the seams of virtual memory, although HIP would take it whole */
 } memkind_copy_;
 
 /* sum + count * step, or SIZE_MAX. */
@@ -665,10 +730,18 @@ static inline void memkind_read_3d_(memkind_copy_ *copy, const memkind_memcpy3d_
     memkind_read_side_(copy, &copy->src, parms->srcArray, parms->srcPos, parms->srcPtr);
 }
 
-/* Notes that a fault touches a copy, if this release has it. Returns whether it does. */
+/* Notes that a fault touches a copy and is avoided, if this release has it. Returns whether it does. */
 static inline int memkind_note_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
-    if (hip->has[quirk]) copy->faults[quirk] = 1, copy->fault_count++;
+    if (hip->has[quirk]) copy->faults[quirk] = MEMKIND_AVOIDED_, copy->fault_count++;
     return hip->has[quirk];
+}
+
+static inline void memkind_note_refusal_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (memkind_note_(hip, copy, quirk)) copy->faults[quirk] = MEMKIND_REFUSED_, copy->is_refused = 1;
+}
+
+static inline void memkind_note_left_(const memkind_runtime_ *hip, memkind_copy_ *copy, int quirk) {
+    if (hip->has[quirk]) copy->faults[quirk] = MEMKIND_LEFT_, copy->left_count++;
 }
 
 static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
@@ -678,8 +751,10 @@ static inline int memkind_is_captured_(const memkind_runtime_ *hip, const memkin
 }
 
 /* For a copy that a graph may crash on. Curing its other faults would only take away HIP's refusal. */
-static inline void memkind_leave_to_hip_(memkind_copy_ *copy) {
-    memset(copy->faults, 0, sizeof copy->faults);
+static inline void memkind_leave_to_hip_(const memkind_runtime_ *hip, memkind_copy_ *copy, int reason) {
+    int quirk;
+    for (quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+        if (copy->faults[quirk] || quirk == reason) memkind_note_left_(hip, copy, quirk);
     copy->fault_count = 0, copy->is_malformed = 1;
 }
 
@@ -742,7 +817,7 @@ static inline int memkind_try_gpu_(const memkind_runtime_ *hip, memkind_copy_ *c
         return 0;
     if (!memkind_knows_runner_(hip) && !memkind_can_run_(hip, copy, gpu, is_linear, hopes)) return 0;
     copy->gpu = gpu;
-    if (is_linear != copy->linear_rows) copy->by_rows = 1, copy->linear_rows = is_linear;
+    if (is_linear != copy->linear_rows) copy->by_rows = copy->is_cut = 1, copy->linear_rows = is_linear;
     return 1;
 }
 
@@ -766,31 +841,37 @@ static inline int memkind_needs_mapping_(const memkind_runtime_ *hip, const memk
 static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     int is_linear = copy->linear_rows, hopes = !hip->has[MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_];
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear), may_work;
+    int fault_of_mapping = !hopes && runner != copy->gpu ? MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_
+                                                         : MEMKIND_VMM_COPY_ON_OTHER_GPU_;
     if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
     may_work = memkind_can_run_(hip, copy, runner, is_linear, hopes);
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
-        if (!may_work) memkind_leave_to_hip_(copy);
-        return;
+        int fault = is_linear ? MEMKIND_CAPTURED_ON_OTHER_GPU_ : MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
+        if (may_work) memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
+        else memkind_leave_to_hip_(hip, copy, fault);
+    } else if (memkind_try_gpus_(hip, copy, is_linear)) {
+        memkind_note_(hip, copy, fault_of_mapping);
+    } else if (may_work) {
+        memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
+    } else if (memkind_try_gpus_(hip, copy, !is_linear) || memkind_try_gpu_(hip, copy, copy->gpu, 1, hopes)) {
+        memkind_note_(hip, copy, fault_of_mapping);
+    } else if (memkind_knows_runner_(hip)) {
+        memkind_note_refusal_(hip, copy, fault_of_mapping);
+    } else {
+        memkind_note_left_(hip, copy, fault_of_mapping);
     }
-    if (!memkind_try_gpus_(hip, copy, is_linear)) {
-        if (may_work) return;
-        if (!memkind_try_gpus_(hip, copy, !is_linear) && !memkind_try_gpu_(hip, copy, copy->gpu, 1, hopes) &&
-            !(copy->is_refused = memkind_knows_runner_(hip)))
-            return;
-    }
-    memkind_note_(hip, copy, MEMKIND_VMM_COPY_ON_OTHER_GPU_);
-    if (copy->by_rows) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_); /* one chunk at a time */
 }
 
 /* The fault, if HIP would run a copy on `gpu`, which cannot reach the ordinary device memory of `side`. */
-static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int gpu,
-                                     const memkind_side_ *side, const memkind_side_ *other) {
-    int owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
+static inline int memkind_judge_gpu_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear,
+                                     const memkind_side_ *side) {
+    const memkind_side_ *other = side == &copy->dst ? &copy->src : &copy->dst;
+    int gpu = copy->gpu, owner = side->memory.device, stays = hip->has[MEMKIND_WRONG_GPU_RUNS_COPY_];
     int is_between_gpus = other->memory.type == MEMKIND_DEVICE && other->memory.device != owner;
     int is_pageable = other->memory.type == MEMKIND_PAGEABLE;
     if (side->memory.type != MEMKIND_DEVICE || owner == gpu) return MEMKIND_NO_QUIRK_;
-    if (copy->axes == 1) {
+    if (is_linear) {
         int is_upload = side == &copy->dst && other->memory.type != MEMKIND_DEVICE && !is_pageable;
         if (hip->has[MEMKIND_IPC_LINEAR_COPY_CRASHES_] && !is_between_gpus && memkind_is_ipc_(hip, side))
             return MEMKIND_IPC_LINEAR_COPY_CRASHES_;
@@ -828,23 +909,58 @@ static inline int memkind_is_cut_out_of_reach_(const memkind_runtime_ *hip, cons
            memkind_is_captured_(hip, copy);
 }
 
+static inline int memkind_is_elsewhere_(const memkind_copy_ *copy, const memkind_side_ *side) {
+    return side->memory.type == MEMKIND_DEVICE && side->memory.device != copy->gpu;
+}
+
+/* The fault, if a graph on the copy's GPU cannot be trusted with a call on another GPU's memory. */
+static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear) {
+    const memkind_side_ *far = memkind_is_elsewhere_(copy, &copy->src) ? &copy->src : &copy->dst;
+    const memkind_memory_ *other = far == &copy->src ? &copy->dst.memory : &copy->src.memory;
+    int is_on_device = other->type == MEMKIND_DEVICE;
+    int moves = is_on_device ? other->device == far->memory.device : other->type != MEMKIND_PAGEABLE;
+    int is_unreachable = memkind_judge_gpu_(hip, copy, is_linear, &copy->src) ||
+                         memkind_judge_gpu_(hip, copy, is_linear, &copy->dst);
+    if (is_linear) { /* from 6.4 it runs on the graph's GPU, which HIP has given no access */
+        if (moves && hip->version >= 604 && !far->memory.is_virtual)
+            is_unreachable |= memkind_grantee_(hip, copy->gpu, far->pointer) != copy->gpu;
+        if (is_unreachable) return MEMKIND_CAPTURED_ON_OTHER_GPU_;
+        return moves && hip->version < 506 ? (int)MEMKIND_CAPTURED_ELSEWHERE_WRONG_ : (int)MEMKIND_NO_QUIRK_;
+    }
+    if (is_unreachable || !memkind_are_peers_(hip, copy->gpu, far->memory.device) ||
+        (moves && !is_on_device && hip->version >= 604))
+        return MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
+    return moves && hip->version >= 700 ? (int)MEMKIND_CAPTURED_ON_OTHER_GPU_ : (int)MEMKIND_NO_QUIRK_;
+}
+
+/* A captured copy cannot move to another GPU, but it may be safe as 1D calls, or as a 2D one. */
+static inline void memkind_place_captured_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    int is_linear = copy->linear_rows, fault = memkind_judge_graph_(hip, copy, is_linear);
+    if (!fault) return;
+    if (memkind_needs_mapping_(hip, copy) || memkind_judge_graph_(hip, copy, !is_linear))
+        memkind_leave_to_hip_(hip, copy, fault);
+    else if (memkind_note_(hip, copy, fault)) copy->by_rows = 1, copy->linear_rows = !is_linear;
+}
+
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
-    int fault;
-    if (memkind_needs_mapping_(hip, copy)) {
-        memkind_place_virtual_(hip, copy);
+    int is_linear = copy->axes == 1, is_virtual = memkind_needs_mapping_(hip, copy), fault;
+    if (is_virtual) memkind_place_virtual_(hip, copy);
+    if (copy->is_malformed || (!memkind_is_elsewhere_(copy, side) && !memkind_is_elsewhere_(copy, other))) return;
+    if (!is_virtual) memkind_avoid_stage_(hip, copy);
+    if (memkind_is_captured_(hip, copy)) {
+        memkind_place_captured_(hip, copy);
         return;
     }
-    memkind_avoid_stage_(hip, copy);
-    if (!(fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other))) {
+    if (is_virtual) return;
+    if (!(fault = memkind_judge_gpu_(hip, copy, is_linear, side))) {
         side = &copy->dst, other = &copy->src;
-        fault = memkind_judge_gpu_(hip, copy, copy->gpu, side, other);
+        fault = memkind_judge_gpu_(hip, copy, is_linear, side);
     }
-    if (fault && memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
-    if (copy->is_malformed || !fault || !memkind_note_(hip, copy, fault)) return;
+    if (!fault || !memkind_note_(hip, copy, fault)) return;
     copy->gpu = side->memory.device;
-    if (memkind_judge_gpu_(hip, copy, copy->gpu, other, side)) copy->by_rows = copy->linear_rows = 1;
+    if (memkind_judge_gpu_(hip, copy, is_linear, other)) copy->by_rows = copy->linear_rows = 1;
 }
 
 /* ---- Which faults touch a copy ---- */
@@ -863,8 +979,8 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     memkind_memory_ block = side->memory;
     uintptr_t end = memkind_end_(copy, side);
     int is_unbroken = 1; /* a GPU finds all the registrations at the first one's addresses, as with SVM */
-    if (block.seam && end > block.seam && copy->axes > 1 && !copy->is_one_call)
-        memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
+    int is_cut = copy->axes > 1 && !copy->is_one_call && !copy->item;
+    if (block.seam && end > block.seam && is_cut) memkind_note_(hip, copy, MEMKIND_POOL_CHUNK_REPORTED_);
     /* In a field of 32 bits, a negative pitch is a long one, which the copy would follow. */
     if (block.type == MEMKIND_PAGEABLE && side->pitch > INT32_MAX && !copy->is_malformed)
         return memkind_is_readable_(end - 1);
@@ -881,7 +997,7 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     while (block.is_virtual && memkind_is_chunk_(hip, block.base, block.size)) {
         uintptr_t seam = block.base + block.size;
         if (end <= seam) {
-            if (copy->axes > 1 && !copy->is_one_call) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
+            if (is_cut) memkind_note_(hip, copy, MEMKIND_VMM_CHUNK_BOUNDS_);
             return 1;
         }
         if (memkind_locate_(hip, seam, &block) || block.base != seam) break;
@@ -896,6 +1012,7 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     int is_locked = known == 1 || dst->memory.registered || src->memory.registered;
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
     int captured = memkind_is_captured_(hip, copy);
+    if (captured && !known) memkind_note_left_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_CRASHES_);
     if (captured && !known && !is_linear) {
         if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
@@ -915,14 +1032,18 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
 /* Finds what the stream and the pointers are. Returns an error if that cannot be told. */
 static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     int status = memkind_locate_(hip, copy->dst.pointer, &copy->dst.memory);
-    if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
+    if (copy->item) copy->src.memory = copy->dst.memory;
+    else if (!status) status = memkind_locate_(hip, copy->src.pointer, &copy->src.memory);
     /* A thread has no GPU before its first query. Without any GPU, this is what fails. */
     if (!status && (!hip->gpus || !copy->dst.pointer)) status = hip->get_device(&copy->gpu);
     if (status) return status;
     if (copy->stream == MEMKIND_LEGACY_STREAM_)
         copy->stream = 0, memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
     /* This is the one call that looks a handle up before it follows it: STREAMS_UNCHECKED. */
-    if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) return MEMKIND_INVALID_VALUE_;
+    if ((copy->gpu = copy->stream_gpu = hip->stream_device(copy->stream)) < 0) {
+        memkind_note_left_(hip, copy, MEMKIND_STREAMS_UNCHECKED_);
+        return MEMKIND_INVALID_VALUE_;
+    }
     if (!hip->all_are_peers) /* or else it cannot matter */
         memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     if (copy->dst.is_array || copy->dst.memory.is_unmapped) copy->dst.memory.type = MEMKIND_DEVICE;
@@ -931,6 +1052,14 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
         (memkind_end_(copy, &copy->dst) == SIZE_MAX || memkind_end_(copy, &copy->src) == SIZE_MAX))
         copy->is_malformed = 1; /* such as by a negative pitch */
     return 0;
+}
+
+/* Returns whether a side is unmapped. A graph may find it mapped by its launch. */
+static inline int memkind_judge_unmapped_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
+    if (!copy->dst.memory.is_unmapped && !copy->src.memory.is_unmapped) return 0;
+    if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    else memkind_note_refusal_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    return 1;
 }
 
 /* Adds the faults that no kind avoids, and chooses the GPU and the form of the calls. */
@@ -944,13 +1073,9 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
         if (copy->axes == 2 && copy->is_malformed) memkind_note_(hip, copy, MEMKIND_EMPTY_COPY_REFUSED_);
         return;
     }
-    if (dst->memory.is_unmapped || src->memory.is_unmapped) { /* a graph may find it mapped by its launch */
-        if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(copy);
-        else copy->is_refused = memkind_note_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
-        return;
-    }
+    if (memkind_judge_unmapped_(hip, copy)) return;
     if (copy->is_malformed && (dst->pitch | src->pitch) > INTPTR_MAX) {
-        copy->is_refused = memkind_note_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
+        memkind_note_refusal_(hip, copy, MEMKIND_PITCH_TRUNCATED_);
         /* A later release's driver-style call follows a negative pitch between single rows, and is right. */
         if (copy->axes == 3 && !copy->parms && copy->height == 1) return;
     }
@@ -959,8 +1084,125 @@ static inline void memkind_judge_(const memkind_runtime_ *hip, memkind_copy_ *co
     if (copy->overruns || copy->is_one_call || dst->memory.hsa_type || src->memory.hsa_type) return;
     if (copy->height * copy->depth > MEMKIND_MOST_ROWS_) memkind_note_(hip, copy, MEMKIND_TALL_COPY_FAILS_);
     if (!memkind_kind_between_(dst->memory.type, src->memory.type)) memkind_choose_host_form_(hip, copy);
-    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(copy);
+    else if (memkind_is_cut_out_of_reach_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_NO_QUIRK_);
     else memkind_choose_gpu_(hip, copy);
+}
+
+/* ---- Which faults touch a fill. It is read as a copy whose one side stands for both ---- */
+
+/* `rows` is the distance between slices. HIP does not read it if the rows have no gaps. */
+static inline void memkind_read_fill_(memkind_copy_ *fill, int axes, uintptr_t dst, size_t pitch, size_t rows,
+                                      memkind_extent extent, unsigned item, uint32_t value) {
+    const memkind_pos origin = {0, 0, 0};
+    memset(fill, 0, sizeof *fill);
+    fill->axes = axes, fill->width = extent.width, fill->height = extent.height, fill->depth = extent.depth;
+    if (extent.depth == 1 || (pitch == extent.width && rows < extent.height)) rows = 0;
+    memkind_place_(fill, &fill->dst, dst, origin, pitch, rows);
+    fill->is_malformed |= !pitch || extent.width % item;
+    fill->src = fill->dst, fill->item = item;
+    fill->pattern = item == 1 ? (value & 0xFF) * 0x01010101 : item == 2 ? (value & 0xFFFF) * 0x10001 : value;
+}
+
+static inline uint32_t memkind_rotate_(uint32_t pattern, size_t bytes) {
+    unsigned bits = (unsigned)(bytes % 4 * 8);
+    return bits ? pattern >> bits | pattern << (32 - bits) : pattern;
+}
+
+/* The smallest item that gives the same bytes. */
+static inline unsigned memkind_period_(uint32_t pattern) {
+    return memkind_rotate_(pattern, 1) == pattern ? 1 : memkind_rotate_(pattern, 2) == pattern ? 2 : 4;
+}
+
+/* The fault, if HIP fills this memory with the CPU. It then knows nothing of rows, or of alignment. */
+static inline int memkind_cpu_fill_fault_(const memkind_runtime_ *hip, const memkind_memory_ *memory) {
+    int fault = memory->type == MEMKIND_MANAGED                ? MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_
+                : hip->has[MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_] ? MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_
+                                                                : MEMKIND_MEMSET_FILLS_ONE_ROW_;
+    return memory->type != MEMKIND_DEVICE && hip->has[fault] ? fault : (int)MEMKIND_NO_QUIRK_;
+}
+
+/* UNALIGNED_MEMSET_OVERRUNS: HIP fills up to the next 8-byte boundary, however few bytes it is given. */
+static inline int memkind_is_too_short_(const memkind_runtime_ *hip, const memkind_side_ *dst, size_t bytes) {
+    return hip->has[MEMKIND_UNALIGNED_MEMSET_OVERRUNS_] && bytes < (0 - dst->address) % 8 &&
+           dst->memory.type == MEMKIND_DEVICE;
+}
+
+/* The size that HIP takes an allocation to have. */
+static inline size_t memkind_block_bytes_(const memkind_memory_ *memory) {
+    return memory->seam ? (size_t)MEMKIND_POOL_CHUNK_ : memory->size;
+}
+
+/* Those of a graph's memset nodes. Returns whether a node of several rows can be trusted. */
+static inline int memkind_judge_captured_fill_(const memkind_runtime_ *hip, memkind_copy_ *fill) {
+    if (fill->dst.memory.type == MEMKIND_PINNED) memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
+    if (fill->axes == 1) return 1;
+    if (fill->is_node) memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_WRONG_);
+    else memkind_note_(hip, fill, fill->axes == 2 ? MEMKIND_CAPTURED_MEMSET_REFUSED_ : MEMKIND_CAPTURED_MEMSET_LOST_);
+    if (fill->depth > 1) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_SLICES_WRONG_);
+    if (!fill->is_node && memkind_period_(fill->pattern) > 1)
+        memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOSES_ITEM_SIZE_);
+    if (memkind_advance_(0, fill->dst.pitch, fill->height) > memkind_block_bytes_(&fill->dst.memory))
+        memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_MISCHECKED_);
+    return !hip->has[MEMKIND_CAPTURED_MEMSET_REFUSED_];
+}
+
+/* HIP fills on the stream's GPU. Only a 1D fill first gives that access to a peer's ordinary memory. */
+static inline void memkind_place_fill_(const memkind_runtime_ *hip, memkind_copy_ *fill, int is_linear) {
+    const memkind_side_ *dst = &fill->dst;
+    int owner = dst->memory.device, is_grantable = 0;
+    if (dst->memory.is_virtual) {
+        if (memkind_access_(hip, fill->gpu, dst->pointer) & MEMKIND_WRITE_) return;
+        owner = memkind_user_(hip, owner, dst->pointer);
+    } else {
+        if (owner == fill->gpu) return;
+        is_grantable = memkind_are_peers_(hip, fill->gpu, owner) && !memkind_is_ipc_(hip, dst);
+        if (is_grantable && (is_linear || memkind_grantee_(hip, fill->gpu, dst->pointer) == fill->gpu)) return;
+    }
+    if (!memkind_is_captured_(hip, fill)) {
+        if (owner < 0 || (dst->memory.is_virtual && !(memkind_access_(hip, owner, dst->pointer) & MEMKIND_WRITE_)))
+            memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+        else if (memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_)) fill->gpu = owner;
+    } else if (is_grantable) {
+        fill->by_rows |= memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+    } else if (fill->fault_count && !fill->is_node) { /* curing those could turn a refusal into a crash */
+        memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+    } else { /* a graph may be launched on any GPU */
+        memkind_note_left_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+    }
+}
+
+static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy_ *fill) {
+    const memkind_side_ *dst = &fill->dst;
+    const memkind_memory_ *memory = &dst->memory;
+    size_t bytes = fill->width * fill->height * fill->depth, items = fill->width / fill->item;
+    int is_one_run = dst->pitch == fill->width, has_rows = !is_one_run && fill->height * fill->depth > 1;
+    int on_cpu = memkind_cpu_fill_fault_(hip, memory), is_captured;
+    uintptr_t block_end = memory->seam ? memory->seam : memory->base + memory->size;
+    if (memkind_is_empty_(fill)) {
+        if (fill->axes < 3 && memkind_is_captured_(hip, fill))
+            memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_MISCHECKED_);
+        return;
+    }
+    if (memkind_judge_unmapped_(hip, fill) || !memory->size || memory->hsa_type) return;
+    if (dst->pitch < fill->width || (dst->pitch > INTPTR_MAX && has_rows))
+        memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_);
+    if (fill->is_malformed || (fill->overruns = !memkind_is_in_bounds_(hip, fill, dst))) return;
+    is_captured = (fill->axes > 1 || memory->type == MEMKIND_PINNED) && memkind_is_captured_(hip, fill);
+    fill->is_cut = fill->axes > 1, fill->by_rows = on_cpu || memkind_period_(fill->pattern) > 1;
+    if (is_captured && !memkind_judge_captured_fill_(hip, fill)) fill->by_rows = 1;
+    if (is_one_run && !memkind_is_dense_(fill)) memkind_note_(hip, fill, MEMKIND_MEMSET_IGNORES_SLICE_PITCH_);
+    if (on_cpu && has_rows && fill->height > 1) memkind_note_(hip, fill, on_cpu);
+    if (fill->axes > 1 && memory->is_virtual && bytes > block_end - dst->address)
+        memkind_note_(hip, fill, MEMKIND_MEMSET_CHUNK_BOUNDS_);
+    if (!has_rows && memkind_is_too_short_(hip, dst, bytes))
+        memkind_note_(hip, fill, MEMKIND_UNALIGNED_MEMSET_OVERRUNS_);
+    if (fill->item > 1 && !on_cpu) {
+        int is_lone_item = bytes == fill->item && hip->version >= 602; /* which HIP then gets right */
+        if ((dst->address | (has_rows ? dst->pitch : 0)) % fill->item && !is_lone_item)
+            memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
+        if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
+    }
+    if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run);
 }
 
 /* ---- Making the copy ---- */
@@ -1000,7 +1242,7 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
     memkind_memory_ block;
     int has_seams = piece->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] ||
                     piece->faults[MEMKIND_VMM_CHUNK_BOUNDS_] ||
-                    (side->memory.is_virtual && side->memory.size > MEMKIND_POOL_CHUNK_);
+                    (side->memory.is_virtual && (side->memory.size > MEMKIND_POOL_CHUNK_ || piece->is_cut));
     int may_differ = side->memory.size ? has_seams : side->address != side->pointer;
     if (!may_differ || memkind_locate_(hip, side->address, &block) || !block.size) return 0;
     return (block.seam ? block.seam : block.base + block.size) - side->address;
@@ -1008,6 +1250,7 @@ static inline size_t memkind_room_(const memkind_runtime_ *hip, const memkind_co
 
 static inline int memkind_send_(const memkind_runtime_ *hip, memkind_copy_ piece);
 static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memkind_copy_ *copy);
+static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill);
 
 /* The rest of a copy may start in other chunks or registrations, for which HIP chooses another GPU. */
 static inline int memkind_send_rest_(const memkind_runtime_ *hip, memkind_copy_ rest) {
@@ -1093,80 +1336,266 @@ static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memk
     hip->get_device(&current);
     moved.stream = 0;
     status = memkind_hand_over_(hip, copy->stream_gpu, copy->stream, copy->gpu, 0);
-    if (!status) status = memkind_send_(hip, moved);
+    if (!status) status = copy->item ? memkind_fill_(hip, &moved) : memkind_send_(hip, moved);
     handed_back = memkind_hand_over_(hip, copy->gpu, 0, copy->stream_gpu, copy->stream);
     hip->set_device(current);
     if (status == MEMKIND_INVALID_VALUE_) return memkind_refuse_(hip); /* the calls since have erased it */
     return status ? status : handed_back;
 }
 
+/* ---- Making a fill ---- */
+
+typedef struct { unsigned char *first; size_t width, height, depth, pitch, slice; uint32_t pattern; } memkind_host_fill_;
+
+static inline void memkind_run_host_fill_(void *of_fill) {
+    const memkind_host_fill_ *fill = (const memkind_host_fill_ *)of_fill;
+    size_t row, done;
+    for (row = 0; row < fill->height * fill->depth; row++) {
+        unsigned char *bytes = fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
+        memcpy(bytes, &fill->pattern, fill->width < 4 ? fill->width : 4);
+        for (done = 4; done < fill->width; done *= 2)
+            memcpy(bytes + done, bytes, fill->width - done < done ? fill->width - done : done);
+    }
+}
+
+/* PINNED_MEMSET_NODE_LOST. A graph may be cloned and launched at any time, so its argument is never freed. */
+static inline int memkind_capture_host_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
+    const memkind_side_ *dst = &fill->dst;
+    const memkind_host_fill_ job = {(unsigned char *)dst->memory.host, fill->width, fill->height, fill->depth,
+                                    dst->pitch, dst->slice, fill->pattern};
+    void *kept = malloc(sizeof job);
+    if (!kept) return MEMKIND_OUT_OF_MEMORY_;
+    return hip->launch_on_host(fill->stream, memkind_run_host_fill_, memcpy(kept, &job, sizeof job));
+}
+
+/* A few bytes that HIP's 1D kernel would overrun. Two slices in one place reach its 2D kernel, but a graph
+ * has no such node, and so copies from memory that lasts. */
+static inline int memkind_fill_short_(const memkind_runtime_ *hip, const memkind_copy_ *row, size_t count) {
+    static unsigned char runs[256][8];
+    const memkind_pitched_ptr place = {(void *)row->dst.address, 16, 0, 0};
+    const memkind_extent extent = {count, 1, 2};
+    int value = (int)(row->pattern & 0xFF);
+    if (!memkind_is_captured_(hip, row)) return hip->fill3d_async(place, value, extent, row->stream);
+    memset(runs[value], value, sizeof runs[value]);
+    return hip->copy1d_async(row->dst.address, (uintptr_t)runs[value], count, MEMKIND_TO_DEVICE_, row->stream);
+}
+
+/* One row, as runs of aligned items that stay within a block. Bytes that fit no item go singly. */
+static inline int memkind_fill_row_(const memkind_runtime_ *hip, memkind_copy_ *row) {
+    const memkind_side_ *dst = &row->dst;
+    size_t item = memkind_period_(row->pattern);
+    int status = 0;
+    while (row->width && !status) {
+        size_t room = memkind_room_(hip, row, dst), count = room && room < row->width ? room : row->width;
+        int is_short = memkind_is_too_short_(hip, dst, count -= count % item), value = (int)row->pattern;
+        if (dst->address % item || !count || (is_short && item > 1)) count = 1;
+        if (memkind_is_too_short_(hip, dst, count)) status = memkind_fill_short_(hip, row, count);
+        else if (count == 1 || item == 1) status = hip->fill8_async(dst->address, value & 0xFF, count, row->stream);
+        else if (item == 2) status = hip->fill16_async(dst->address, value & 0xFFFF, count / 2, row->stream);
+        else status = hip->fill32_async(dst->address, value, count / 4, row->stream);
+        row->dst.address += count, row->width -= count, row->pattern = memkind_rotate_(row->pattern, count);
+    }
+    return status;
+}
+
+/* Gives a fill as few axes as its layout allows. */
+static inline void memkind_merge_axes_(memkind_copy_ *fill) {
+    memkind_side_ *dst = &fill->dst;
+    int pass;
+    for (pass = 0; pass < 2; pass++) {
+        if (dst->pitch == fill->width) fill->width *= fill->height, fill->height = 1;
+        if (fill->height == 1) dst->pitch = dst->slice;
+        if (dst->slice == dst->pitch * fill->height) fill->height *= fill->depth, fill->depth = 1;
+    }
+    fill->src = *dst;
+}
+
+/* Halves a fill until HIP can be trusted with each piece. In a GPU's own memory, the second half is a copy of
+ * the first, so that a fill which must go by rows does not take a call for each. */
+static inline int memkind_send_fill_(const memkind_runtime_ *hip, memkind_copy_ piece) {
+    const memkind_side_ *dst = &piece.dst;
+    size_t room = memkind_room_(hip, &piece, dst), *length, step, rest;
+    int status, fits, is_padded;
+    memkind_merge_axes_(&piece);
+    if (piece.height == 1) return memkind_fill_row_(hip, &piece);
+    fits = memkind_fits_(&piece, dst, room);
+    /* HIP wants room for the padding of a captured fill's last row: MEMSET_NODE_MISCHECKED. */
+    is_padded = dst->pitch * piece.height <= memkind_block_bytes_(&dst->memory);
+    if (fits && !piece.by_rows && piece.depth == 1 && (is_padded || !memkind_is_captured_(hip, &piece)))
+        return hip->fill2d_async(dst->address, dst->pitch, (int)(piece.pattern & 0xFF), piece.width, piece.height,
+                                 piece.stream);
+    length = piece.depth > 1 ? &piece.depth : &piece.height, step = piece.depth > 1 ? dst->slice : dst->pitch;
+    rest = *length / 2, *length -= rest;
+    if ((status = memkind_send_fill_(hip, piece)) != 0) return status;
+    piece.dst.address += *length * step, *length = rest;
+    if (!fits || dst->memory.type != MEMKIND_DEVICE || dst->memory.device != piece.gpu)
+        return memkind_send_fill_(hip, piece);
+    piece.item = 0, piece.by_rows = 0, piece.kind = MEMKIND_ON_DEVICE_;
+    return memkind_send_(hip, piece);
+}
+
+static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
+    const memkind_side_ *dst = &fill->dst;
+    const memkind_pitched_ptr place = {(void *)dst->address, dst->pitch, 0, dst->slice / dst->pitch};
+    const memkind_extent extent = {fill->width, fill->height, fill->depth};
+    if (fill->faults[MEMKIND_PINNED_MEMSET_NODE_LOST_]) return memkind_capture_host_fill_(hip, fill);
+    if (fill->axes == 3 && !fill->fault_count)
+        return hip->fill3d_async(place, (int)(fill->pattern & 0xFF), extent, fill->stream);
+    return memkind_send_fill_(hip, *fill);
+}
+
+/* ---- From the interface to HIP ---- */
+
+/* Whether HIP's blocking call would return before it is done. */
+static inline int memkind_returns_early_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
+    if (copy->item) return hip->version >= 504 && dst->type == MEMKIND_DEVICE && copy->dst.address == dst->base;
+    if (!hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_]) return 0;
+    if (copy->axes > 1) return copy->kind == MEMKIND_ON_DEVICE_;
+    return memkind_kind_between_(dst->type, src->type) == MEMKIND_ON_DEVICE_ && dst->device == src->device;
+}
+
 /* Carries out a verdict. A blocking copy on a stream is that of hipMemcpyWithStream or an _spt call. */
 static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
-    int status, kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
-    int returns_early = hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_] &&
-                        (copy->axes == 1 ? kind : copy->kind) == MEMKIND_ON_DEVICE_ &&
-                        (copy->axes > 1 || copy->dst.memory.device == copy->src.memory.device);
+    int status, is_skipped = copy->item || copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] ||
+                             copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_];
     if (copy->overruns || copy->is_refused) return memkind_refuse_(hip);
-    if (copy->faults[MEMKIND_EMPTY_COPY_REFUSED_] || copy->faults[MEMKIND_CAPTURED_EMPTY_MISHANDLED_])
-        return hip->get_device(&kind); /* it succeeds, and leaves the last error as a copy would */
-    if (copy->is_malformed || memkind_is_empty_(copy)) status = memkind_call_hip_(hip, copy, copy->axes);
+    if (is_skipped && memkind_is_empty_(copy))
+        return hip->get_device(&status); /* it succeeds, and leaves the last error as a copy would */
+    if (!copy->item && (copy->is_malformed || memkind_is_empty_(copy)))
+        status = memkind_call_hip_(hip, copy, copy->axes);
     else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
-    else status = memkind_send_(hip, *copy);
-    if (status || !copy->blocking || !copy->stream || returns_early) return status;
+    else status = copy->item ? memkind_fill_(hip, copy) : memkind_send_(hip, *copy);
+    if (status || !copy->blocking || !(copy->stream || copy->item) || memkind_returns_early_(hip, copy))
+        return status;
     return memkind_is_captured_(hip, copy) ? 0 : hip->synchronize(copy->stream);
 }
 
-/* Any of the interface's copies. A 3D one has only `parms`. */
-static inline int memkind_submit_(int axes, int blocking, void *stream, const void *parms, void *dst,
-                                  size_t dst_pitch, const void *src, size_t src_pitch, size_t width,
-                                  size_t height) {
+/* Gives a call that has been read its verdict. Returns an error if it is refused, or cannot be judged. */
+static inline int memkind_prepare_(const memkind_runtime_ *hip, memkind_copy_ *copy, void *stream) {
+    const memkind_side_ *dst = &copy->dst, *src = &copy->src;
+    int status, is_unsound = copy->item && copy->is_malformed;
+    copy->stream = (uintptr_t)stream;
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+    if (copy->stream <= MEMKIND_LEGACY_STREAM_) copy->stream = MEMKIND_PER_THREAD_STREAM_;
+#endif
+    status = memkind_survey_(hip, copy);
+    if (status) return status == MEMKIND_INVALID_VALUE_ ? memkind_refuse_(hip) : status;
+    copy->kind = memkind_kind_between_(dst->memory.type, src->memory.type);
+    if (copy->item) memkind_judge_fill_(hip, copy);
+    else memkind_judge_(hip, copy);
+    /* Told that either is device memory, HIP would refuse two addresses that it does not know. */
+    if (!copy->kind && !dst->memory.size && !src->memory.size && !memkind_is_empty_(copy))
+        is_unsound |= !memkind_is_readable_(dst->pointer) || !memkind_is_readable_(src->pointer);
+    copy->is_refused |= is_unsound && !memkind_is_empty_(copy);
+    return copy->overruns || copy->is_refused ? memkind_refuse_(hip) : 0;
+}
+
+/* Null stands for a 3D copy that was given no parameters. */
+static inline int memkind_submit_(memkind_copy_ *copy, int blocking, void *stream) {
     memkind_runtime_ own;
-    memkind_memcpy3d_parms given;
-    memkind_copy_ copy;
     int status = 0;
     const memkind_runtime_ *hip = memkind_find_(&own, &status);
     if (!hip) return status;
-    if (axes == 3 && !parms) return memkind_refuse_(hip);
-    if (axes == 3) memkind_read_3d_(&copy, (memcpy(&given, parms, sizeof given), &given));
-    else memkind_read_2d_(&copy, axes, (uintptr_t)dst, dst_pitch, (uintptr_t)src, src_pitch, width, height);
-    copy.blocking = blocking, copy.stream = (uintptr_t)stream;
-#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
-    if (copy.stream <= MEMKIND_LEGACY_STREAM_) copy.stream = MEMKIND_PER_THREAD_STREAM_;
-#endif
-    status = memkind_survey_(hip, &copy);
-    if (status) return status == MEMKIND_INVALID_VALUE_ ? memkind_refuse_(hip) : status;
-    copy.kind = memkind_kind_between_(copy.dst.memory.type, copy.src.memory.type);
-    memkind_judge_(hip, &copy);
-    /* Told that either is device memory, HIP would refuse two addresses that it does not know. */
-    if (!copy.kind && !copy.dst.memory.size && !copy.src.memory.size && !memkind_is_empty_(&copy))
-        copy.is_refused |= !memkind_is_readable_(copy.dst.pointer) || !memkind_is_readable_(copy.src.pointer);
-    return memkind_perform_(hip, &copy);
+    if (!copy) return memkind_refuse_(hip);
+    copy->blocking = blocking, status = memkind_prepare_(hip, copy, stream);
+    return status ? status : memkind_perform_(hip, copy);
+}
+
+static inline int memkind_submit_2d_(int axes, int blocking, void *stream, void *dst, size_t dst_pitch,
+                                     const void *src, size_t src_pitch, size_t width, size_t height) {
+    memkind_copy_ copy;
+    memkind_read_2d_(&copy, axes, (uintptr_t)dst, dst_pitch, (uintptr_t)src, src_pitch, width, height);
+    return memkind_submit_(&copy, blocking, stream);
+}
+
+static inline int memkind_submit_3d_(int blocking, void *stream, const void *parms) {
+    memkind_memcpy3d_parms given;
+    memkind_copy_ copy;
+    if (parms) memkind_read_3d_(&copy, (memcpy(&given, parms, sizeof given), &given));
+    return memkind_submit_(parms ? &copy : NULL, blocking, stream);
+}
+
+static inline int memkind_submit_fill_(int axes, int blocking, void *stream, void *dst, size_t pitch,
+                                       size_t rows, int value, size_t width, size_t height, size_t depth) {
+    const memkind_extent extent = {width, height, depth};
+    memkind_copy_ fill;
+    memkind_read_fill_(&fill, axes, (uintptr_t)dst, pitch, rows, extent, 1, (uint32_t)value);
+    return memkind_submit_(&fill, blocking, stream);
 }
 
 static inline int memkind_memcpy(void *dst, const void *src, size_t size) {
-    return memkind_submit_(1, 1, NULL, NULL, dst, size, src, size, size, 1);
+    return memkind_submit_2d_(1, 1, NULL, dst, size, src, size, size, 1);
 }
 
 static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
-    return memkind_submit_(1, 0, stream, NULL, dst, size, src, size, size, 1);
+    return memkind_submit_2d_(1, 0, stream, dst, size, src, size, size, 1);
 }
 
 static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
                                    size_t width, size_t height) {
-    return memkind_submit_(2, 1, NULL, NULL, dst, dst_pitch, src, src_pitch, width, height);
+    return memkind_submit_2d_(2, 1, NULL, dst, dst_pitch, src, src_pitch, width, height);
 }
 
 static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
                                          size_t width, size_t height, void *stream) {
-    return memkind_submit_(2, 0, stream, NULL, dst, dst_pitch, src, src_pitch, width, height);
+    return memkind_submit_2d_(2, 0, stream, dst, dst_pitch, src, src_pitch, width, height);
 }
 
-static inline int memkind_memcpy3d(const void *parms) {
-    return memkind_submit_(3, 1, NULL, parms, NULL, 0, NULL, 0, 0, 0);
-}
+static inline int memkind_memcpy3d(const void *parms) { return memkind_submit_3d_(1, NULL, parms); }
 
 static inline int memkind_memcpy3d_async(const void *parms, void *stream) {
-    return memkind_submit_(3, 0, stream, parms, NULL, 0, NULL, 0, 0, 0);
+    return memkind_submit_3d_(0, stream, parms);
+}
+
+static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                             size_t count, void *stream) {
+    memkind_runtime_ own;
+    memkind_copy_ copy;
+    int status = 0, is_checked;
+    size_t index;
+    const memkind_runtime_ *hip = memkind_find_(&own, &status);
+    if (!hip) return status;
+    if (count && (!dsts || !srcs || !sizes || count > INTPTR_MAX / sizeof *sizes)) return memkind_refuse_(hip);
+    for (is_checked = 0; is_checked < 2; is_checked++) {
+        for (index = 0; index < count && !status; index++) {
+            size_t size = sizes[index];
+            if (!size) continue;
+            memkind_read_2d_(&copy, 1, (uintptr_t)dsts[index], size, (uintptr_t)srcs[index], size, size, 1);
+            if (copy.is_malformed || size > INTPTR_MAX) return memkind_refuse_(hip);
+            status = memkind_prepare_(hip, &copy, stream);
+            if (is_checked && !status) status = memkind_perform_(hip, &copy);
+        }
+    }
+    return status;
+}
+
+static inline int memkind_memset(void *dst, int value, size_t size) {
+    return memkind_submit_fill_(1, 1, NULL, dst, size, 0, value, size, 1, 1);
+}
+
+static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream) {
+    return memkind_submit_fill_(1, 0, stream, dst, size, 0, value, size, 1, 1);
+}
+
+static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height) {
+    return memkind_submit_fill_(2, 1, NULL, dst, pitch, 0, value, width, height, 1);
+}
+
+static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                         void *stream) {
+    return memkind_submit_fill_(2, 0, stream, dst, pitch, 0, value, width, height, 1);
+}
+
+static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent) {
+    return memkind_submit_fill_(3, 1, NULL, dst.ptr, dst.pitch, dst.ysize, value, extent.width, extent.height,
+                                extent.depth);
+}
+
+static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                         void *stream) {
+    return memkind_submit_fill_(3, 0, stream, dst.ptr, dst.pitch, dst.ysize, value, extent.width,
+                                extent.height, extent.depth);
 }
 
 #endif

@@ -40,3 +40,11 @@ cdef extern from "memkind.h" nogil:
                                size_t height, void* stream)
     int memkind_memcpy3d(const void* parms)
     int memkind_memcpy3d_async(const void* parms, void* stream)
+    int memkind_memcpy_batch_async(void* const* dsts, const void* const* srcs, const size_t* sizes,
+                                   size_t count, void* stream)
+    int memkind_memset(void* dst, int value, size_t size)
+    int memkind_memset_async(void* dst, int value, size_t size, void* stream)
+    int memkind_memset2d(void* dst, size_t pitch, int value, size_t width, size_t height)
+    int memkind_memset2d_async(void* dst, size_t pitch, int value, size_t width, size_t height, void* stream)
+    int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent)
+    int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent, void* stream)

@@ -8,39 +8,47 @@
 typedef union {
     struct {
         uintptr_t ignored, dst, dst_pitch, dst_rows, src, src_pitch, width, height, depth;
-        uintptr_t kind, stream, parms, value;
+        uintptr_t kind, stream, parms, value, dst_gpu, src_gpu, offset, count, attributes, failed, node;
     };
-    uintptr_t by_role[13];
+    uintptr_t by_role[20];
 } Arguments;
 
 /* In a signature, each letter gives the role of one word, and a dot is a word that does not matter. */
 enum { MOST_WORDS = 13 };
 static const unsigned char ROLE_OF[128] = {
-    ['d'] = 1, ['D'] = 2, ['R'] = 3, ['s'] = 4, ['S'] = 5, ['w'] = 6,
-    ['h'] = 7, ['z'] = 8, ['k'] = 9, ['q'] = 10, ['p'] = 11, ['v'] = 12};
+    ['d'] = 1,  ['D'] = 2,  ['R'] = 3,  ['s'] = 4,  ['S'] = 5,  ['w'] = 6,  ['h'] = 7,
+    ['z'] = 8,  ['k'] = 9,  ['q'] = 10, ['p'] = 11, ['v'] = 12, ['G'] = 13, ['g'] = 14,
+    ['o'] = 15, ['n'] = 16, ['a'] = 17, ['f'] = 18, ['N'] = 19};
 
 typedef enum {
-    LINEAR, LINEAR_WITHOUT_KIND, PITCHED, TO_ARRAY, FROM_ARRAY, LINEAR_TO_ARRAY, LINEAR_FROM_ARRAY, MEMSET,
-    PARMS_3D, NODE_PARMS, DRIVER_2D, DRIVER_3D /* these take a structure */
+    LINEAR, LINEAR_WITHOUT_KIND, PITCHED, TO_ARRAY, FROM_ARRAY, LINEAR_TO_ARRAY, LINEAR_FROM_ARRAY,
+    PEER, TO_SYMBOL, FROM_SYMBOL, BATCH, FILL_1D, FILL_2D, FILL_3D,
+    PARMS_3D, NODE_PARMS, DRIVER_2D, DRIVER_3D, /* from here on they take a structure */
+    PEER_3D, BATCH_3D, FILL_PARMS, DRIVER_FILL_PARMS
 } Form;
 
-enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4 };
+enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4, ITEMS_16 = 8, ITEMS_32 = 16 };
 
-#define WITH_ASYNC(X, name, form, signature) \
-    X(name, form, signature, BLOCKING) \
-    X(name##Async, form, signature "q", 0)
+#define OF_ITEMS(X, name, form, signature, items) \
+    X(name, form, signature, BLOCKING | items) \
+    X(name##Async, form, signature "q", items)
+#define WITH_ASYNC(X, name, form, signature) OF_ITEMS(X, name, form, signature, 0)
 #define WITH_ASYNC_AND_SPT(X, name, form, signature) \
     WITH_ASYNC(X, name, form, signature) \
     X(name##_spt, form, signature, BLOCKING | PER_THREAD) \
     X(name##Async_spt, form, signature "q", PER_THREAD)
+#define WITH_SETTERS(X, stem, suffix, form, signature) \
+    X(hipGraphAdd##stem##suffix, form, "...." signature, NODE) \
+    X(hipGraph##stem##SetParams##suffix, form, "." signature, NODE) \
+    X(hipGraphExec##stem##SetParams##suffix, form, ".N" signature, NODE)
 
 /* These take two structures by value. On x86-64 those follow the six registers, of which four are unused. */
 #ifdef __x86_64__
 #define MEMSETS_3D(X) \
-    X(hipMemset3D, MEMSET, "v.....dD.Rwhz", BLOCKING) \
-    X(hipMemset3D_spt, MEMSET, "v.....dD.Rwhz", BLOCKING | PER_THREAD) \
-    X(hipMemset3DAsync, MEMSET, "vq....dD.Rwhz", 0) \
-    X(hipMemset3DAsync_spt, MEMSET, "vq....dD.Rwhz", PER_THREAD)
+    X(hipMemset3D, FILL_3D, "v.....dD.Rwhz", BLOCKING) \
+    X(hipMemset3D_spt, FILL_3D, "v.....dD.Rwhz", BLOCKING | PER_THREAD) \
+    X(hipMemset3DAsync, FILL_3D, "vq....dD.Rwhz", 0) \
+    X(hipMemset3DAsync_spt, FILL_3D, "vq....dD.Rwhz", PER_THREAD)
 #else
 #define MEMSETS_3D(X)
 #endif
@@ -61,20 +69,32 @@ enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4 };
     X(hipMemcpyToArray, LINEAR_TO_ARRAY, "...swk", BLOCKING) \
     X(hipMemcpyFromArray, LINEAR_FROM_ARRAY, "d...wk", BLOCKING) \
     X(hipMemcpyFromArray_spt, LINEAR_FROM_ARRAY, "d...wk", BLOCKING | PER_THREAD) \
-    WITH_ASYNC_AND_SPT(X, hipMemset2D, MEMSET, "dDvwh") \
+    WITH_ASYNC(X, hipMemcpyPeer, PEER, "dGsgw") \
+    WITH_ASYNC(X, hipMemcpy3DPeer, PEER_3D, "p") \
+    WITH_ASYNC_AND_SPT(X, hipMemcpyToSymbol, TO_SYMBOL, "dswok") \
+    WITH_ASYNC_AND_SPT(X, hipMemcpyFromSymbol, FROM_SYMBOL, "dswok") \
+    X(hipMemcpyBatchAsync, BATCH, "dswn..afq", 0) \
+    X(hipMemcpy3DBatchAsync, BATCH_3D, "npfaq", 0) \
+    WITH_ASYNC_AND_SPT(X, hipMemset, FILL_1D, "dvw") \
+    WITH_ASYNC(X, hipMemsetD8, FILL_1D, "dvw") \
+    OF_ITEMS(X, hipMemsetD16, FILL_1D, "dvw", ITEMS_16) \
+    OF_ITEMS(X, hipMemsetD32, FILL_1D, "dvw", ITEMS_32) \
+    WITH_ASYNC_AND_SPT(X, hipMemset2D, FILL_2D, "dDvwh") \
+    WITH_ASYNC(X, hipMemsetD2D8, FILL_2D, "dDvwh") \
+    OF_ITEMS(X, hipMemsetD2D16, FILL_2D, "dDvwh", ITEMS_16) \
+    OF_ITEMS(X, hipMemsetD2D32, FILL_2D, "dDvwh", ITEMS_32) \
     MEMSETS_3D(X) \
-    X(hipGraphAddMemcpyNode, PARMS_3D, "....p", NODE) \
-    X(hipGraphMemcpyNodeSetParams, PARMS_3D, ".p", NODE) \
-    X(hipGraphExecMemcpyNodeSetParams, PARMS_3D, "..p", NODE) \
-    X(hipGraphAddMemcpyNode1D, LINEAR, "....dswk", NODE) \
-    X(hipGraphMemcpyNodeSetParams1D, LINEAR, ".dswk", NODE) \
-    X(hipGraphExecMemcpyNodeSetParams1D, LINEAR, "..dswk", NODE) \
+    WITH_SETTERS(X, MemcpyNode, , PARMS_3D, "p") \
+    WITH_SETTERS(X, MemcpyNode, 1D, LINEAR, "dswk") \
+    WITH_SETTERS(X, MemcpyNode, ToSymbol, TO_SYMBOL, "dswok") \
+    WITH_SETTERS(X, MemcpyNode, FromSymbol, FROM_SYMBOL, "dswok") \
+    WITH_SETTERS(X, MemsetNode, , FILL_PARMS, "p") \
+    WITH_SETTERS(X, Node, , NODE_PARMS, "p") \
     X(hipDrvGraphAddMemcpyNode, DRIVER_3D, "....p.", NODE) \
     X(hipDrvGraphMemcpyNodeSetParams, DRIVER_3D, ".p", NODE) \
     X(hipDrvGraphExecMemcpyNodeSetParams, DRIVER_3D, "..p.", NODE) \
-    X(hipGraphAddNode, NODE_PARMS, "....p", NODE) \
-    X(hipGraphNodeSetParams, NODE_PARMS, ".p", NODE) \
-    X(hipGraphExecNodeSetParams, NODE_PARMS, "..p", NODE)
+    X(hipDrvGraphAddMemsetNode, DRIVER_FILL_PARMS, "....p.", NODE) \
+    X(hipDrvGraphExecMemsetNodeSetParams, DRIVER_FILL_PARMS, "..p.", NODE)
 
 typedef struct {
     const char *name;

@@ -1,27 +1,41 @@
 /* memkind.h and the guard's review as a plain library, for the drop-ins and the fuzzer. See rules.py. */
 #include "forms.c"
+#include "verdict.c"
 #include "review.c"
 
 #define EXPORT __attribute__((visibility("default")))
 
-typedef struct {
-    memkind_runtime_ hip;
-    Fill fill;
-} Rules;
-
-EXPORT const size_t rules_bytes = sizeof(Rules), structure_bytes = sizeof(Structure);
+EXPORT const size_t rules_bytes = sizeof(memkind_runtime_), structure_bytes = sizeof(Structure);
 
 EXPORT const Call *guarded_call(int number) { return number < CALL_COUNT ? &CALLS[number] : NULL; }
 
 /* `library` is a handle from dlopen: of a runtime, or of a library that links one. */
-EXPORT int start_rules(Rules *rules, void *library) {
-    rules->fill = (Fill)(uintptr_t)dlsym(library, "hipMemset2DAsync");
-    return memkind_bind_(&rules->hip, dlsym, library) ? MEMKIND_NOT_SUPPORTED_ : memkind_start_(&rules->hip);
+EXPORT int start_rules(memkind_runtime_ *hip, void *library) {
+    return memkind_bind_(hip, dlsym, library) ? MEMKIND_NOT_SUPPORTED_ : memkind_start_(hip);
 }
 
-EXPORT int review_call(const Rules *rules, const Call *call, Arguments *arguments, Structure *structure) {
-    int fault;
-    return review(&rules->hip, rules->fill, call, arguments, structure, &fault);
+/* The drop-ins' own copies wait too. */
+EXPORT int apply_rules(const memkind_runtime_ *hip, const Call *call, Arguments *arguments, Structure *structure) {
+    return review_call(&(Review){.hip = hip, .mode = WAITS, .call = call}, arguments, structure);
+}
+
+EXPORT int make_batch(const Arguments *call) {
+    return memkind_memcpy_batch_async((void *)call->dst, (void *)call->src, (void *)call->width, call->count,
+                                      (void *)call->stream);
+}
+
+EXPORT int make_fill(int axes, int blocking, const Arguments *call) {
+    const memkind_pitched_ptr block = {(void *)call->dst, call->dst_pitch, 0, call->dst_rows};
+    const memkind_extent extent = {call->width, call->height, call->depth};
+    void *dst = block.ptr, *stream = (void *)call->stream;
+    int value = (int)call->value;
+    if (axes == 1)
+        return blocking ? memkind_memset(dst, value, extent.width)
+                        : memkind_memset_async(dst, value, extent.width, stream);
+    if (axes == 2)
+        return blocking ? memkind_memset2d(dst, block.pitch, value, extent.width, extent.height)
+                        : memkind_memset2d_async(dst, block.pitch, value, extent.width, extent.height, stream);
+    return blocking ? memkind_memset3d(block, value, extent) : memkind_memset3d_async(block, value, extent, stream);
 }
 
 EXPORT int make_copy(int axes, int blocking, const Arguments *call) {

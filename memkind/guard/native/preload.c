@@ -1,4 +1,4 @@
-/* The library that `memkind guard` preloads. It sends every use of HIP's copy calls through `review`.
+/* The library that `memkind guard` preloads. It sends every use of HIP's copies and fills through the review.
  *
  * It exports none of HIP's names. Instead, when a HIP runtime has been loaded, it points that runtime's own
  * symbols at hooks. Every kind of lookup then finds them, and each hook knows which runtime it stands for.
@@ -8,7 +8,9 @@
 /* One translation unit, so that the header's functions exist once. Each part may use those before it. */
 #include "libraries.c"
 #include "forms.c"
+#include "verdict.c"
 #include "review.c"
+#include "output.c"
 #include "report.c"
 
 enum { MOST_RUNTIMES = 4 };
@@ -21,6 +23,10 @@ typedef struct {
 } Runtime;
 
 static Runtime runtimes[MOST_RUNTIMES];
+
+static void warn_unguarded(const char *path, const char *reason, const char *detail) {
+    say(WARNING, "calls to %s are NOT guarded: %s%s", path, reason, detail);
+}
 
 static int number_of(const char *name) {
     for (int number = 0; number < CALL_COUNT && !strncmp(name, "hip", 3); number++)
@@ -68,6 +74,17 @@ static void *find_entry_point(void *of_runtime, const char *name) {
     return dl_iterate_phdr(find_beside, &in_hsa) ? (void *)in_hsa.address : NULL;
 }
 
+/* Judges by another version's faults, but for those that say how to read this one's answers. */
+static void pretend(memkind_runtime_ *hip, int version) {
+    static const int of_queries[] = {MEMKIND_OLD_TYPE_NUMBERS_, MEMKIND_PAGEABLE_QUERY_FAILS_,
+                                     MEMKIND_RANGE_SIZE_ZERO_, MEMKIND_IPC_GPU_FORGOTTEN_,
+                                     MEMKIND_POOL_CHUNK_REPORTED_};
+    const memkind_runtime_ real = *hip;
+    memkind_set_version_(hip, version);
+    for (size_t index = 0; index < sizeof of_queries / sizeof *of_queries; index++)
+        hip->has[of_queries[index]] = real.has[of_queries[index]];
+}
+
 /* Null if calls to it cannot be judged. To count its GPUs HIP lists HSA's agents, which binds that import. */
 static const memkind_runtime_ *start(Runtime *runtime, memkind_runtime_ *own) {
     const char *missing = memkind_bind_(own, find_entry_point, runtime);
@@ -75,7 +92,9 @@ static const memkind_runtime_ *start(Runtime *runtime, memkind_runtime_ *own) {
         memkind_bind_(own, find_entry_point, runtime);
     if (missing && !__atomic_exchange_n(&runtime->has_warned, 1, __ATOMIC_RELAXED))
         warn_unguarded(runtime->library.path, "it lacks ", missing);
-    return missing || memkind_start_(own) ? NULL : memkind_share_(&runtime->shared, own);
+    if (missing || memkind_start_(own)) return NULL;
+    if (pretended_version) pretend(own, pretended_version);
+    return memkind_share_(&runtime->shared, own);
 }
 
 /* Apart from `intercept`, so that the hooks stay small. */
@@ -84,10 +103,8 @@ __attribute__((noinline)) static int judge(Runtime *runtime, const Call *call, A
     memkind_runtime_ own;
     const memkind_runtime_ *hip = memkind_if_shared_(&runtime->shared);
     if (!hip && !(hip = start(runtime, &own))) return FORWARD;
-    Fill fill = (Fill)runtime->originals[CALL_hipMemset2DAsync];
-    int fault, status = review(hip, fill, call, arguments, structure, &fault);
-    if (fault) record(call, (uintptr_t)caller, fault);
-    return status;
+    if (!is_announced) announce(runtime->library.path); /* in a forked child */
+    return review_call(&(Review){hip, mode, call, record, caller}, arguments, structure);
 }
 
 /* Every argument travels as a word, and a function ignores those beyond its own. In each hook the signature
@@ -169,6 +186,7 @@ static void guard(const Library *library) {
     }
     if (dl_iterate_phdr(redirect_imports, runtime) || failed)
         warn_unguarded(library->path, "the system forbids redirecting them", "");
+    else announce(library->path);
 }
 
 /* dl_iterate_phdr lets one thread at a time in here. A runtime that has hooks defines nothing of its own. */
@@ -186,7 +204,9 @@ static int guard_if_new(struct dl_phdr_info *loaded, size_t size, void *is_first
 
 /* It is a constructor too, for a program that is built with -pg and so has its own hook. */
 __attribute__((constructor)) static void guard_new_runtimes(void) {
+    static int is_started; /* at start-up there is one thread */
     int is_first = 1;
+    if (!is_started && environ) is_started = 1, start_report();
     dl_iterate_phdr(guard_if_new, &is_first);
 }
 

@@ -1,27 +1,17 @@
-/* Decides what becomes of one call. A call that no fault touches is left exactly as it is. */
-/* hipMemset2DAsync */
-typedef int (*Fill)(uintptr_t dst, size_t pitch, int value, size_t width, size_t height, uintptr_t stream);
+/* Adds to the header's verdict the faults that lie in how a caller put its call. It changes nothing. */
 
-enum { FORWARD = -1, OVERRUN = MEMKIND_QUIRK_COUNT_ };
-
-/* Whether a fault can have given wrong results with no sign, which is what a user most needs to know. */
-#define IS_SILENT(name, first, last, is_silent) is_silent,
-static const char SILENT[OVERRUN + 1] = {0, MEMKIND_QUIRKS_(IS_SILENT) 1};
+enum { PITCH_ALIGNMENT = 256 }; /* of hipMallocPitch */
 
 static int is_pinned_or_managed(const memkind_side_ *side) {
     return (side->memory.type == MEMKIND_PINNED || side->memory.type == MEMKIND_MANAGED) &&
            !side->memory.hsa_type;
 }
 
-/* Notes a fault, if this release has it and the call can take the remedy. */
+/* Notes a fault, if this release has it. It is left if the call cannot take the remedy. */
 static void avoid(const memkind_runtime_ *hip, Reading *reading, int quirk, int remedy) {
     if (remedy == RESTATE && !reading->copy.parms) remedy = REMAKE;
-    if (remedy == REMAKE && reading->copy.is_one_call) return;
-    if (memkind_note_(hip, &reading->copy, quirk)) reading->remedies |= remedy;
-}
-
-static void refuse(const memkind_runtime_ *hip, Reading *reading, int quirk) {
-    reading->copy.is_refused |= memkind_note_(hip, &reading->copy, quirk);
+    if (remedy == REMAKE && reading->copy.is_one_call) memkind_note_left_(hip, &reading->copy, quirk);
+    else if (memkind_note_(hip, &reading->copy, quirk)) reading->remedies |= remedy;
 }
 
 /* One side of a 2D or 3D copy. `at` and `given` are null unless the call has them. */
@@ -67,23 +57,28 @@ static int has_bad_pitch(const memkind_copy_ *copy, const memkind_side_ *side) {
 }
 
 static void review_capture(const memkind_runtime_ *hip, Form form, Reading *reading) {
-    const memkind_copy_ *copy = &reading->copy;
+    memkind_copy_ *copy = &reading->copy;
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
+    if (form == DRIVER_3D && copy->is_node) memkind_note_left_(hip, copy, MEMKIND_DRIVER_NODE_FAILS_);
+    if (form == DRIVER_3D && !copy->is_node && (dst->is_array || src->is_array))
+        memkind_note_left_(hip, copy, MEMKIND_DRIVER_3D_NOT_CAPTURED_);
     if (copy->is_malformed) { /* HIP cannot refuse what it never reads */
         if (form == DRIVER_2D && has_bad_pitch(copy, dst))
-            refuse(hip, reading, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_);
+            memkind_note_refusal_(hip, copy, MEMKIND_CAPTURED_DRIVER_PITCH_WRONG_);
         if (form == DRIVER_3D && !copy->is_node && (dst->pitch | src->pitch) > INTPTR_MAX)
-            refuse(hip, reading, MEMKIND_DRIVER_3D_NOT_CAPTURED_);
+            memkind_note_refusal_(hip, copy, MEMKIND_DRIVER_3D_NOT_CAPTURED_);
         if (form != DRIVER_3D || !copy->is_node) return;
         if (has_bad_pitch(copy, dst) || has_bad_pitch(copy, src))
-            refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NARROW_PITCH_);
+            memkind_note_refusal_(hip, copy, MEMKIND_DRIVER_NODE_ACCEPTS_NARROW_PITCH_);
         if (!(dst->is_array || dst->pointer) || !(src->is_array || src->pointer))
-            refuse(hip, reading, MEMKIND_DRIVER_NODE_ACCEPTS_NULL_);
+            memkind_note_refusal_(hip, copy, MEMKIND_DRIVER_NODE_ACCEPTS_NULL_);
         return;
     }
     if (form == DRIVER_3D && copy->is_node) return;
     if (form == DRIVER_3D) avoid(hip, reading, MEMKIND_DRIVER_3D_NOT_CAPTURED_, REMAKE);
-    if (labels_host_as_device(reading)) avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, RELABEL);
+    /* An instantiated node cannot change its kind. With its true labels, it would pass for one that had them. */
+    if (labels_host_as_device(reading))
+        avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, reading->dst_place ? RELABEL : AVOID_KERNEL);
     if (form != DRIVER_2D) return;
     if ((reading->dst_label == UNIFIED && true_label(dst) == HOST) ||
         (reading->src_label == UNIFIED && true_label(src) == HOST))
@@ -105,89 +100,136 @@ static void review_form(const memkind_runtime_ *hip, Form form, Reading *reading
     if (!captured || form != DRIVER_2D) review_pointers(hip, reading);
 }
 
-static int fills_one_row(const memkind_runtime_ *hip, memkind_copy_ *block) {
-    if (block->height < 2 || block->dst.pitch == block->width || !is_pinned_or_managed(&block->dst)) return 0;
-    if (block->dst.memory.type == MEMKIND_MANAGED)
-        return memkind_note_(hip, block, MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_);
-    /* Captured rows would all be lost, where the whole call may not be. */
-    if (hip->has[MEMKIND_PINNED_MEMSET_NODE_LOST_] && memkind_is_captured_(hip, block)) return 0;
-    return memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_) ||
-           memkind_note_(hip, block, MEMKIND_MEMSET_FILLS_ONE_ROW_AGAIN_);
+/* An update must give a node the kind that the guard gave it. */
+static void keep_kind(const memkind_runtime_ *hip, uintptr_t node, Reading *reading) {
+    memkind_call3d_ now = {.kind = 0};
+    if (!hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_) return;
+    if (!memkind_quietly_(hip, hip->get_copy_node(node, &now)) && now.kind == KIND_WITHOUT_COMPUTE_UNITS)
+        avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, AVOID_KERNEL);
 }
 
-static int review_memset(const memkind_runtime_ *hip, Fill fill, memkind_copy_ *block, int value) {
-    const memkind_side_ *dst = &block->dst;
-    int status = 0;
-    if (memkind_is_empty_(block) || block->is_malformed) return FORWARD;
-    if (dst->memory.is_unmapped) { /* a graph may find it mapped by its launch */
-        if (memkind_is_captured_(hip, block)) return FORWARD;
-        block->is_refused = memkind_note_(hip, block, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
-        return block->is_refused ? memkind_refuse_(hip) : FORWARD;
-    }
-    if ((block->overruns = !memkind_is_in_bounds_(hip, block, dst))) return memkind_refuse_(hip);
-    if (!fills_one_row(hip, block)) return FORWARD;
-    for (size_t slice = 0; slice < block->depth && !status; slice++)
-        for (size_t row = 0; row < block->height && !status; row++)
-            status = fill(dst->address + slice * dst->slice + row * dst->pitch, block->width, value,
-                          block->width, 1, block->stream);
-    return status || !block->blocking ? status : hip->synchronize(block->stream);
+/* A node cannot be cut or moved, so it keeps the faults that a call would be rid of that way. */
+static void review_node(const memkind_runtime_ *hip, Reading *reading, int faults_of_form) {
+    memkind_copy_ *node = &reading->copy, call = *node;
+    const memkind_memory_ *dst = &node->dst.memory, *src = &node->src.memory;
+    if (memkind_is_empty_(node)) memkind_note_left_(hip, node, MEMKIND_CAPTURED_EMPTY_MISHANDLED_);
+    if (node->is_malformed || node->overruns || node->is_refused) return;
+    if (node->axes == 1 && !node->kind && (dst->type == MEMKIND_PAGEABLE) != (src->type == MEMKIND_PAGEABLE))
+        memkind_note_left_(hip, node, MEMKIND_HOST_NODE_REFUSED_);
+    call.is_one_call = 0;
+    memkind_judge_(hip, &call);
+    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+        if (call.faults[quirk] && !node->faults[quirk]) memkind_note_left_(hip, node, quirk);
+    /* Those may be worse than the refusal that would be cured. */
+    if (reading->remedies == RESTATE && call.fault_count != faults_of_form)
+        memkind_leave_to_hip_(hip, node, MEMKIND_NO_QUIRK_), reading->remedies = 0;
 }
 
-/* Of a node, if it could be cut and moved. Those remain, and may be worse than the refusal that is cured. */
-static int has_other_faults(const memkind_runtime_ *hip, memkind_copy_ node) {
-    int faults_of_form = node.fault_count;
-    node.is_one_call = 0;
-    memkind_judge_(hip, &node);
-    return node.fault_count != faults_of_form;
-}
-
-static int review_copy(const memkind_runtime_ *hip, Form form, Reading *reading) {
+/* The calls that HIP does not put where the caller asks: in a graph, on a stream, or after other work. */
+static void review_queueing(const memkind_runtime_ *hip, Form form, Reading *reading) {
     memkind_copy_ *copy = &reading->copy;
+    int is_peer = form == PEER || form == PEER_3D;
+    if (form == TO_SYMBOL || form == FROM_SYMBOL) {
+        if (copy->is_node) memkind_note_left_(hip, copy, MEMKIND_SYMBOL_NODE_REFUSED_);
+    } else if (memkind_is_captured_(hip, copy)) {
+        avoid(hip, reading, is_peer ? MEMKIND_PEER_COPY_NOT_CAPTURED_ : MEMKIND_BATCH_NOT_CAPTURED_, REMAKE);
+    } else if (is_peer && copy->blocking) {
+        if (reading->dst_gpu != copy->gpu || reading->src_gpu != copy->gpu)
+            avoid(hip, reading, MEMKIND_PEER_COPY_UNORDERED_, REMAKE);
+        if (hip->has[MEMKIND_IPC_PEER_COPY_CRASHES_] && memkind_is_ipc_(hip, &copy->dst))
+            avoid(hip, reading, MEMKIND_IPC_PEER_COPY_CRASHES_, REMAKE);
+    } else if (form == PEER_3D && copy->stream) {
+        avoid(hip, reading, MEMKIND_PEER_COPY_IGNORES_STREAM_, REMAKE);
+    }
+}
+
+/* The fault, if the host would have to wait where HIP does not. */
+static int lacks_wait(const memkind_runtime_ *hip, Form form, const Reading *reading) {
+    const memkind_copy_ *copy = &reading->copy;
+    int dst = copy->dst.memory.type, src = copy->src.memory.type;
+    if (copy->axes > 1 && dst == MEMKIND_PAGEABLE && src == MEMKIND_PAGEABLE) return MEMKIND_PAGEABLE_COPY_UNORDERED_;
+    if (reading->must_read_source) return MEMKIND_BATCH_SOURCE_READ_LATE_;
+    if (!copy->blocking) return copy->axes > 1 && src == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
+    int is_early_by_default = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
+    return form == PEER || is_early_by_default || memkind_returns_early_(hip, copy)
+               ? MEMKIND_DEVICE_COPY_RETURNS_EARLY_ : 0;
+}
+
+static void review_copy(const memkind_runtime_ *hip, Form form, const Arguments *arguments, Reading *reading) {
+    memkind_copy_ *copy = &reading->copy;
+    const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
+    int is_unusual = (form >= PEER && form <= BATCH) || form >= PEER_3D;
     /* A node or a copy with a texture array gets only what other arguments can give. */
-    copy->is_one_call = copy->is_node || copy->dst.is_array || copy->src.is_array;
+    copy->is_one_call |= copy->is_node || copy->dst.is_array || copy->src.is_array;
     if (copy->axes > 1) review_form(hip, form, reading);
-    if (copy->is_refused) return memkind_refuse_(hip);
+    if (copy->is_refused) return;
+    if (arguments->node && form == PARMS_3D) keep_kind(hip, arguments->node, reading);
+    if (is_unusual && !memkind_is_empty_(copy)) review_queueing(hip, form, reading);
     if (reading->remedies & RELABEL)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);
     copy->kind = kind_of(reading);
-    if (copy->is_node && reading->remedies == RESTATE && has_other_faults(hip, *copy))
-        memkind_leave_to_hip_(copy);
     int faults_of_form = copy->fault_count;
     memkind_judge_(hip, copy);
-    int needs_header = copy->overruns || copy->fault_count > faults_of_form || reading->remedies & REMAKE;
-    /* The header can pass on a malformed call only in one of its own forms. */
-    int is_left = copy->is_malformed && !copy->overruns && !copy->is_refused && !memkind_is_empty_(copy);
-    return needs_header && !is_left ? memkind_perform_(hip, copy) : FORWARD;
+    if (copy->is_node) review_node(hip, reading, faults_of_form);
+    else if (copy->fault_count > faults_of_form || (reading->remedies && !can_amend(form)))
+        reading->remedies |= REMAKE;
+    if (reading->remedies & AVOID_KERNEL && reading->remedies & REMAKE)
+        copy->kind = memkind_kind_between_(dst->type, src->type);
+    if ((dst->hsa_type && dst->type == MEMKIND_DEVICE) || (src->hsa_type && src->type == MEMKIND_DEVICE))
+        memkind_note_left_(hip, copy, MEMKIND_HSA_MEMORY_MISREPORTED_);
+    if (dst->is_virtual || src->is_virtual) memkind_note_left_(hip, copy, MEMKIND_VMM_COPIES_LOST_);
 }
 
-static int worst_fault(const memkind_copy_ *copy) {
-    int worst = MEMKIND_NO_QUIRK_;
-    if (copy->overruns) return OVERRUN;
-    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_ && copy->fault_count; quirk++)
-        if (copy->faults[quirk] && (!worst || SILENT[quirk] > SILENT[worst])) worst = quirk;
-    return worst;
+/* Whether HIP would let a node be updated to these rows, at some width. It does only within the width that
+ * was given to hipMallocPitch, which no query reveals: MEMSET_UPDATE_REFUSED. */
+static int takes_update(const memkind_runtime_ *hip, const memkind_copy_ *fill, size_t width) {
+    const FillParms byte = {fill->dst.memory.base, 1, 1, 0, 0, 1};
+    const FillParms rows = {byte.dst, 1, fill->height, fill->dst.pitch, 0, width};
+    void *graph, *node;
+    if (memkind_quietly_(hip, hip->create_graph(&graph, 0))) return 0;
+    int status = hip->add_fill_node(&node, graph, NULL, 0, &byte) || hip->set_fill_node(node, &rows);
+    memkind_quietly_(hip, status);
+    hip->destroy_graph(graph);
+    return !status;
 }
 
-/* FORWARD if HIP is now to get the call, with `arguments` as they are left, which may point to `structure`.
- * Otherwise the call has been made or refused, and this is its status. Sets `fault` to the worst avoided,
- * and negates that if the call was refused. */
-int review(const memkind_runtime_ *hip, Fill fill, const Call *call, Arguments *arguments,
-           Structure *structure, int *fault) {
-    Reading reading;
-    memkind_copy_ *copy = &reading.copy;
-    int status;
-    *fault = MEMKIND_NO_QUIRK_;
-    if (!read_call(hip, call->form, arguments, structure, &reading)) return FORWARD;
-    copy->blocking = call->flags & BLOCKING, copy->stream = arguments->stream;
-    if (call->flags & PER_THREAD && copy->stream <= MEMKIND_LEGACY_STREAM_) {
-        if (copy->stream) memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
-        copy->stream = MEMKIND_PER_THREAD_STREAM_;
+static int ends_at_padding(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
+    const memkind_side_ *dst = &fill->dst;
+    return dst->pitch % PITCH_ALIGNMENT == 0 && (dst->address - dst->memory.base) % dst->pitch == 0 &&
+           takes_update(hip, fill, fill->width) && !takes_update(hip, fill, fill->width + 1);
+}
+
+/* A node can take smaller items that give the same bytes, and one row in place of several that touch. */
+static void review_fill_node(const memkind_runtime_ *hip, Reading *reading) {
+    memkind_copy_ *node = &reading->copy, other = *node;
+    memkind_judge_fill_(hip, node);
+    if (!node->fault_count || node->is_refused) return;
+    other.item = memkind_period_(other.pattern);
+    if (node->faults[MEMKIND_MEMSET_NODE_WRONG_] && memkind_is_dense_(node))
+        other.axes = 1, other.width = other.dst.pitch = node->width * node->height, other.height = 1;
+    memkind_judge_fill_(hip, &other);
+    if (other.faults[MEMKIND_WIDE_MEMSET_OVERRUNS_] && ends_at_padding(hip, node))
+        node->faults[MEMKIND_WIDE_MEMSET_OVERRUNS_] = 0, other.item = node->item;
+    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++) {
+        if (node->faults[quirk] && other.faults[quirk]) memkind_note_left_(hip, node, quirk);
+        else if (node->faults[quirk]) reading->remedies = RESTATE;
     }
-    if (memkind_survey_(hip, copy)) return FORWARD;
-    copy->is_node = call->flags & NODE;
-    status = call->form == MEMSET ? review_memset(hip, fill, copy, (int)arguments->value)
-                                  : review_copy(hip, call->form, &reading);
-    if (status == FORWARD && copy->fault_count) amend_call(hip, &reading, arguments, structure);
-    *fault = copy->is_refused ? -worst_fault(copy) : worst_fault(copy);
-    return status;
+    node->item = other.item, node->width = other.width, node->height = other.height;
+}
+
+static void review_fill(const memkind_runtime_ *hip, Reading *reading, int is_strict) {
+    memkind_copy_ *fill = &reading->copy;
+    int faults_of_form = fill->fault_count;
+    if (fill->is_node) review_fill_node(hip, reading);
+    else memkind_judge_fill_(hip, fill);
+    if (!fill->is_node && fill->fault_count > faults_of_form) reading->remedies |= REMAKE;
+    if (fill->height < 2 || fill->is_malformed || fill->overruns || !fill->dst.memory.size ||
+        !hip->has[MEMKIND_MEMSET_UPDATE_REFUSED_] || !memkind_is_captured_(hip, fill) ||
+        takes_update(hip, fill, fill->width))
+        return;
+    /* The cure gives a graph more nodes, and of other types, so it is made only if asked for or for free. */
+    int can_copy_rows = fill->dst.memory.type == MEMKIND_DEVICE && fill->dst.memory.device == fill->gpu;
+    if (reading->remedies & REMAKE ? fill->by_rows || can_copy_rows : is_strict && can_copy_rows && !fill->is_node)
+        avoid(hip, reading, MEMKIND_MEMSET_UPDATE_REFUSED_, REMAKE), fill->by_rows = 1;
+    else memkind_note_left_(hip, fill, MEMKIND_MEMSET_UPDATE_REFUSED_);
 }
