@@ -21,6 +21,7 @@ EXPLAINED = {
     ("contract.py", "copies do not fail on a broken capture"): lambda version, _: version < (6, 4),
     ("contract.py", "here the null stream does not break a capture"): lambda version, _: version < (5, 7),
     ("other_calls.py", "HIP_MEMCPY3D has 32-bit"): lambda version, _: version < (6,),
+    ("fills_and_batches.py", "HIP has no batches"): lambda version, _: version < (7, 1),
     ("test_kernels.py", "kernels are off"): lambda _, machine: "MEMKIND_KERNELS" in machine.get("env", {}),
     ("test_gpus.py", "needs peer access"): lambda _, machine: not machine.get("peer_access", True),
 }

@@ -7,8 +7,9 @@ import copy
 import emulated
 import packages
 import pytest
+from guard_lines import faults
 
-from memkind._quirks import RECORDS, Cover, Quirk, Way
+from memkind._quirks import RECORDS, Cover, Quirk, Symptom, Way
 from memkind._quirks.model import Limit
 from memkind.emulator import RELEASES, Machine, prepare
 from memkind.fuzz import Copy
@@ -59,18 +60,33 @@ def judge_witness(crew, version, record, case, covers):
     if record.affects(version) and symptoms:
         for way, cover in measure_cover(crew, Way, case, set(symptoms.values())).items():
             covers[way].append(cover)
-            if cover is not (claimed := record.cover_of_case(way, version, traits(case))):
+            claimed = record.cover_of_case(way, version, traits(case))
+            if claimed is not Cover.overall([cover, claimed]):
                 yield f"says {claimed.value} for the {way.value}, but a witness is {cover.value}"
 
 
-def disagreements(release, records):
+def judge_report(record, version, report):
+    """The guard must admit a fault that it leaves, say what to do, and not cry wolf."""
+    cover = record.cover(Way.GUARD, version)
+    is_admitted = record.name in faults(report, "LEAVING")
+    is_of_a_call = any(one.shape and not one.scenario for one in record.witnesses)
+    if cover in (Cover.REMAINS, Cover.PARTLY) and is_of_a_call and not is_admitted:
+        yield "is left by the guard, which does not say so"
+    if cover.is_safe and is_admitted:
+        yield "is covered by the guard, which says that it leaves it"
+    if record.name in faults(report, "LEAVING", "refusing") and not record.if_left:
+        yield "has no advice for the guard to give"
+
+
+def disagreements(release, records, log):
     emulated.require(release)
     found, covers = [], collections.defaultdict(lambda: collections.defaultdict(list))
     for machine, needs in MACHINES.items():
         if not any(witness.needs in needs for record in records for witness in record.witnesses):
             continue
         launch = prepare(release, machine)
-        target = Target(release, launch.python, launch.env | packages.environment(packages.HIP_PYTHON_10))
+        environment = launch.env | packages.environment(packages.HIP_PYTHON_10)
+        target = Target(release, launch.python, environment | {"MEMKIND_GUARD_LOG": str(log)})
         with contextlib.closing(Crew(target, RAW_SUBJECTS[:1], TIMEOUT)) as crew:
             runtime = crew.await_start()
             assert set(needs) <= {"", *runtime.features}
@@ -78,11 +94,10 @@ def disagreements(release, records):
             for record in records:
                 for witness in record.witnesses_on(runtime.version, runtime.features):
                     if witness.needs in needs:
-                        faults = judge_witness(
-                            crew, runtime.version, record, case_of(witness), covers[record]
-                        )
-                        found += [f"{record.name} {fault}: {witness}" for fault in faults]
+                        flaws = judge_witness(crew, runtime.version, record, case_of(witness), covers[record])
+                        found += [f"{record.name} {flaw}: {witness}" for flaw in flaws]
     for record in (record for record in records if record.affects(runtime.version)):
+        found += [f"{record.name} {flaw}" for flaw in judge_report(record, runtime.version, log.read_text())]
         for way in Way:
             seen, claimed = Cover.overall(covers[record][way]), record.cover(way, runtime.version)
             if seen is not claimed:
@@ -91,11 +106,17 @@ def disagreements(release, records):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_the_records_say_what_their_witnesses_do(release):
-    assert disagreements(release, [record for record in RECORDS.values() if record.versions]) == []
+def test_the_records_say_what_their_witnesses_do(release, tmp_path):
+    records = [record for record in RECORDS.values() if record.versions]
+    assert disagreements(release, records, tmp_path / "log") == []
 
 
-def test_a_wrong_record_is_noticed():
+def test_the_strict_guard_leaves_no_wrong_bytes():
+    silent = (one for one in RECORDS.values() if one.witnesses and Symptom.WRONG_BYTES in one.effects)
+    assert [one for one in silent if not one.cover(Way.STRICT_GUARD).is_safe] == [Quirk.VMM_COPIES_LOST]
+
+
+def test_a_wrong_record_is_noticed(tmp_path):
     def altered(record, **changes):
         record = copy.copy(record)
         vars(record).update(changes)
@@ -104,11 +125,13 @@ def test_a_wrong_record_is_noticed():
     expected = {
         altered(Quirk.PITCH_TRUNCATED, versions="all"): "is listed, but a witness passes",
         altered(Quirk.DRIVER_3D_NOT_CAPTURED, versions="to 6.0"): "is not listed, but",
-        altered(Quirk.MEMSET_IGNORES_SLICE_PITCH, avoided_by=[Way.GUARD]): "says avoided for the guard",
+        altered(Quirk.DEVICE_COPY_RETURNS_EARLY, avoided_by=list(Way)): "says avoided for the guard",
+        altered(Quirk.MEMSET_IGNORES_SLICE_PITCH, avoided_by=[]): "is left by the guard, which does not say",
+        altered(Quirk.HOST_NODE_REFUSED, if_left=""): "has no advice",
         altered(Quirk.CAPTURED_ON_OTHER_GPU, refused_by=[]): "says remains for the engine",
         altered(Quirk.STREAMS_UNCHECKED, limits=[Limit([Way.HEADER], "node call")]): "says partly for the",
         altered(Quirk.MEMSET_NODE_MISCHECKED, effects=[]): "has no effect or no rule",
     }
-    found = disagreements(emulated.quickest(), list(expected))
+    found = disagreements(emulated.quickest(), list(expected), tmp_path / "log")
     for record, text in expected.items():
         assert any(line.startswith(f"{record.name} {text}") for line in found), found

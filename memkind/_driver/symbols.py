@@ -10,7 +10,7 @@ from memkind._core.kernels.comgr import Comgr
 from .calls import Calls
 from .memory import Block, Memory
 
-SYMBOL_BYTES = 1 << 21
+SYMBOL_BYTES = 1 << 23
 _SOURCE = b"__attribute__((device)) char variable[%d];" % SYMBOL_BYTES
 _WRAPPER_MAGIC, _SLOT_BYTES = 0x48495046, 1 << 16
 

@@ -96,7 +96,10 @@ class Witness(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """Where some ways do worse than a record otherwise says: in cases with a trait, or on some versions."""
+    """Where some ways do worse than a record otherwise says: in cases with a trait, or on some versions.
+
+    PARTLY stands for cases that no trait sets apart, and REFUSED allows that some are avoided.
+    """
 
     ways: Collection[Way]
     trait: str = ""

@@ -346,7 +346,8 @@ class Quirk:
         avoided_by=EVERY_WAY, if_left="Pass a pitch of at least the width.",
         witnesses=[W("device", shape=BOX, form="memset", strides=(8, 2, 1), slack=64)])
     WIDE_MEMSET_OVERRUNS = Record(
-        "from 5.3", [WRONG, CRASH], "A 2D memset of 16-bit or 32-bit items writes up to 15 items past each row",
+        "from 5.3", [WRONG, CRASH],
+        "A 2D memset of 16-bit or 32-bit items writes up to 15 items past each row",
         "Fills one row, and copies it", "measured; before 7.1 only nodes have such items",
         avoided_by=EVERY_WAY, limits=[REFUSED_IN_MEMSET_NODES],
         if_left="Give the node a width of a multiple of 16 items, or memory from hipMallocPitch.",
@@ -354,8 +355,8 @@ class Quirk:
                    W("device", form="driver-style memset", variants="16_bit_items", slack=64,
                      shows_on="from 7.1")])
     WIDE_MEMSET_UNALIGNED = Record(
-        "all", [WRONG, CRASH], "A memset of 16-bit or 32-bit items aborts or misplaces them, unless its address "
-        "and pitch are aligned", "Fills the ends as bytes", "measured", avoided_by=EVERY_WAY,
+        "all", [WRONG, CRASH], "A memset of 16-bit or 32-bit items aborts or misplaces them, unless its "
+        "address and pitch are aligned", "Fills the ends as bytes", "measured", avoided_by=EVERY_WAY,
         limits=[REFUSED_IN_MEMSET_NODES], if_left="Align the address and the pitch to the item.",
         witnesses=[W("device", shape=(40,), form="driver-style memset", variants="32_bit_items", offset=1),
                    W("device", shape=(40,), mode="capture", form="memset node", variants="32_bit_items",
@@ -374,7 +375,8 @@ class Quirk:
         witnesses=[W("vmm_chunks", form="memset"),
                    W("vmm_chunks", mode="capture", form="memset node")])
     MEMSET_NODE_MISCHECKED = Record(
-        "all", [CRASH, REFUSAL], "A memset in a graph fails if it is empty, or has no room to pad its last row",
+        "all", [CRASH, REFUSAL],
+        "A memset in a graph fails if it is empty, or has no room to pad its last row",
         "Skips it, or splits it", "measured", avoided_by=EVERY_WAY, limits=[IN_MEMSET_NODES],
         if_left=CAPTURE_IT,
         witnesses=[W("device", shape=(0,), mode="capture", form="memset"),
@@ -390,7 +392,7 @@ class Quirk:
         "set, unless the memory is from hipMallocPitch", "Fills one row, and copies it", "measured",
         avoided_by=EVERY_WAY,
         limits=[IN_MEMSET_NODES, Limit([HEADER], "graph update", "from 6.2"),
-                Limit([DROP_IN, GUARD], versions="from 6.2")],
+                Limit([DROP_IN, GUARD], versions="from 6.2"), Limit([STRICT], cover=Cover.PARTLY)],
         if_left="If the graph must be updated, use hipMallocPitch, or capture it under --strict.",
         witnesses=[W("device", mode="capture", form="memset", variants="graph_update", slack=64),
                    W("device", mode="capture", form="memset node", variants="set_params", slack=64)])
@@ -408,14 +410,16 @@ class Quirk:
         "Fills one slice, and copies it", "measured", avoided_by=EVERY_WAY,
         witnesses=[W("device", shape=BOX, mode="capture", form="memset", slack=64)])
     CAPTURED_MEMSET_LOSES_ITEM_SIZE = Record(
-        "from 7.1", [WRONG], "A captured hipMemsetD2D16Async or hipMemsetD2D32Async repeats its value's low byte",
+        "from 7.1", [WRONG],
+        "A captured hipMemsetD2D16Async or hipMemsetD2D32Async repeats its value's low byte",
         "Fills one row, and copies it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", shape=(2, 64), mode="capture", form="driver-style memset",
                      variants="32_bit_items", strides=(128, 1), slack=64)])
     PINNED_MEMSET_NODE_LOST = Record(
         "6.4", [WRONG], "A memset of pinned memory in a graph writes nothing at launch",
         "Captures a host function that fills it", "measured; gone in 7.2", avoided_by=EVERY_WAY,
-        limits=[REFUSED_IN_MEMSET_NODES], if_left="Capture the call, or set DEBUG_CLR_GRAPH_PACKET_CAPTURE=0.",
+        limits=[REFUSED_IN_MEMSET_NODES],
+        if_left="Capture the call, or set DEBUG_CLR_GRAPH_PACKET_CAPTURE=0.",
         witnesses=[W("pinned", shape=(4,), mode="capture", form="memset"),
                    W("pinned", shape=(1, 4), mode="capture", form="memset node", slack=64)])
     PEER_COPY_IGNORES_STREAM = Record(
@@ -429,13 +433,15 @@ class Quirk:
         avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", (8,), form="peer", variants="earlier_work", gpus=(1, 1, 0))])
     PEER_COPY_NOT_CAPTURED = Record(
-        "from 5.6", [WRONG], "A peer copy runs at once on a stream that is being captured, and is not in the graph",
+        "from 5.6", [WRONG],
+        "A peer copy runs at once on a stream that is being captured, and is not in the graph",
         "Captures a plain copy", "measured from 5.7", avoided_by=EVERY_WAY, if_left=USE_OWNER,
         witnesses=[W("device", "device", (8,), "capture", "peer"),
                    W("device", "device", BOX, "capture", "peer", shows_on="from 7.1")])
     BATCH_NOT_CAPTURED = Record(
-        "from 7.1", [WRONG], "A batch of copies runs at once on a stream that is being captured, and is not in "
-        "the graph", "Captures plain copies", "measured on 7.2", avoided_by=EVERY_WAY,
+        "from 7.1", [WRONG],
+        "A batch of copies runs at once on a stream that is being captured, and is not in the graph",
+        "Captures plain copies", "measured on 7.2", avoided_by=EVERY_WAY,
         if_left="Capture the copies one at a time.",
         witnesses=[W("device", "pinned", BOX, "capture", "batch", slack=64, src_offset=64)])
     BATCH_SOURCE_READ_LATE = Record(
@@ -462,10 +468,17 @@ class Quirk:
         "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
     HOST_NODE_REFUSED = Record(
-        "from 5.6", [REFUSAL],
-        "hipGraphAddMemcpyNode1D refuses HostToHost between pageable and other host memory", "Never calls it",
+        "all", [REFUSAL], "A 1D node refuses HostToHost between pageable and other host memory. Before 5.6 "
+        "it can be added, but not set", "Never calls it",
         "measured", avoided_by=[HEADER], refused_by=[ENGINE], if_left=CAPTURE_IT,
-        witnesses=[W("pinned", "pageable", (8,), "capture", "node")])
+        witnesses=[W("pinned", "pageable", (8,), "capture", "node", "set_params")])
+    PAGEABLE_NODE_NOT_SET = Record(
+        "5.6 to 6.0", [CRASH, REFUSAL], "Setting a 3D node crashes on pageable memory with the default kind, "
+        "and fails between two pageable buffers", "The guard gives the explicit kind", "measured from 5.7",
+        avoided_by=[HEADER], refused_by=[ENGINE], limits=[Limit(GUARDED, cover=Cover.PARTLY)],
+        if_left=CAPTURE_IT,
+        witnesses=[W("device", "pageable", (1, 1, 4), "capture", "node", "set_params"),
+                   W("pageable", "pageable", (1, 1, 4), "capture", "node", "set_params")])
     DRIVER_DOWNLOAD_MISPLACED = Record(
         "6.1", [WRONG, REFUSAL], "A driver-style 2D or 3D copy to pinned or managed memory that is labelled "
         "host goes to dstDevice, and fails if that is null", "The guard sets both pointers", "measured",
@@ -526,10 +539,10 @@ class Quirk:
     CAPTURED_ON_OTHER_GPU = Record(
         "all", [CRASH], "A copy that is captured on another GPU's stream runs where it has no access",
         "Refuses to capture it; the header and the guard try another form of call", "measured",
-        avoided_by=[DROP_IN, *IN_C], refused_by=[ENGINE], if_left=USE_OWNER,
-        limits=[IN_NODES, Limit([DROP_IN, *IN_C], versions="from 6.2")],
+        refused_by=[ENGINE], if_left=USE_OWNER, limits=[Limit([DROP_IN, *IN_C], "", "to 6.1", Cover.PARTLY)],
         witnesses=[W("device", "pinned", (8,), "capture", gpus=(1, 0, 0), shows_on="to 6.1"),
-                   W("device", "pinned", (8,), "capture", "node", gpus=(1, 0, 0), shows_on="to 6.1"),
+                   W("device", "pinned", (8,), "capture", gpus=(1, 0, 0), shows_on="to 6.1",
+                     needs="no peer access"),
                    W("device", "pinned", (8,), "capture", gpus=(1, 0, 0), shows_on="from 6.4"),
                    W("pageable", "vmm", (8,), "capture", gpus=(0, 0, 1), shows_on="from 7.2"),
                    W("vmm", "vmm", (8,), "capture", gpus=(0, 1, 0), shows_on="6.2 to 6.4")])
@@ -537,10 +550,12 @@ class Quirk:
         "all", [WRONG, EARLY, CRASH], "A 2D or 3D copy that is captured on another GPU's stream is lost "
         "between GPUs that are no peers, and from 6.4 is unordered with pinned memory",
         "Refuses to capture it; the header and the guard capture its rows where those are safe", "measured",
-        avoided_by=[DROP_IN, *IN_C], refused_by=[ENGINE], part_of="CAPTURED_ON_OTHER_GPU", if_left=USE_OWNER,
-        limits=[Limit([STRICT], "pinned memory", "from 6.4", Cover.REFUSED),
-                Limit([DROP_IN, HEADER, GUARD], "pinned memory", "from 6.4")],
+        refused_by=[ENGINE, STRICT], part_of="CAPTURED_ON_OTHER_GPU", if_left=USE_OWNER,
+        limits=[Limit([DROP_IN, HEADER, GUARD], cover=Cover.PARTLY)],
         witnesses=[W("device", "device", mode="capture", gpus=(0, 1, 0), needs="no peer access"),
+                   W("device", "pinned", mode="capture", gpus=(1, 0, 0), needs="no peer access",
+                     shows_on="to 6.1"),
+                   W("pageable", "vmm", mode="capture", gpus=(0, 0, 1), shows_on="6.2 to 6.3"),
                    W("device", "pinned", mode="capture", gpus=(1, 0, 0), shows_on="from 6.4")])
     CAPTURED_HOST_LINEAR = Record(
         "from 7.0", [CRASH, REFUSAL], "A captured 1D host-to-host copy fails or crashes at instantiation",

@@ -1,8 +1,9 @@
-"""hip-python's other copies and its fills. They stay its own, with the arguments that the guard's rules give them."""
+"""hip-python's fills and other copies. They stay its own, under the guard's rules."""
 
 import ctypes
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -12,13 +13,11 @@ from memkind.guard.rules import GUARDED_CALLS
 # By name, since the versions of hip-python put some parameters in different places.
 _ROLE_OF = {
     **{name: name for name in ("dst", "src", "width", "height", "kind", "stream", "value", "offset", "node")},
-    **{
-        "dest": "dst",
-        "spitch": "src_pitch",
-        "dstDeviceId": "dst_gpu",
-        "numOps": "count",
-        "flags": "attributes",
-    },
+    "dest": "dst",
+    "spitch": "src_pitch",
+    "dstDeviceId": "dst_gpu",
+    "numOps": "count",
+    "flags": "attributes",
     **dict.fromkeys(("dpitch", "pitch", "dstPitch"), "dst_pitch"),
     **dict.fromkeys(("srcDeviceId", "srcDevice"), "src_gpu"),
     **dict.fromkeys(("sizeBytes", "count"), "width"),
@@ -26,6 +25,7 @@ _ROLE_OF = {
     **dict.fromkeys(("pMemsetParams", "memsetParams", "opList"), "parms"),
 }
 _POINTERS = ("dst", "src", "stream", "parms", "node")
+_NARROW_ROLES = ("value", "dst_gpu", "src_gpu")
 _INTS = range(-(2**31), 2**31)
 _UNSIGNED_VALUES = {"D8": range(2**8), "D16": range(2**16), "D2D32": range(2**32)}  # by a part of the name
 _UNUSABLE = "hipMemcpyBatchAsync"  # hip-python takes its sizes for an output
@@ -45,19 +45,13 @@ def _reviewed(binding: Binding, name: str) -> Callable[..., object]:
         roles[each]: each for each in signature.parameters if roles.get(each) in GUARDED_CALLS[name]
     }
     values = next((values for part, values in _UNSIGNED_VALUES.items() if part in name), _INTS)
-    ranges = {role: values if role == "value" else _INTS for role in ("value", "dst_gpu", "src_gpu")}
+    ranges = {role: values if role == "value" else _INTS for role in _NARROW_ROLES if role in parameters}
 
     @functools.wraps(original)
     def call(*arguments: Any, **keywords: Any) -> object:
         given = signature.bind(*arguments, **keywords).arguments
-        words = {
-            role: int(given[parameter]) if role in ranges else _to_word(binding, role, given[parameter])
-            for role, parameter in parameters.items()
-        }
-        if any(
-            given[parameters[role]] != words[role] or words[role] not in ranges[role]
-            for role in ranges.keys() & words
-        ):
+        words = {role: _to_word(binding, role, given[parameter]) for role, parameter in parameters.items()}
+        if any(words[role] not in allowed for role, allowed in ranges.items()):
             return original(**given)  # which raises
         if "pitchedDevPtr" in given:
             words |= _block_of(binding.module, given["pitchedDevPtr"], given["extent"])
@@ -80,6 +74,8 @@ def _reviewed(binding: Binding, name: str) -> Callable[..., object]:
 def _to_word(binding: Binding, role: str, value: Any) -> int:
     if role in _POINTERS:
         return binding.to_pointer(value).address
+    if role in _NARROW_ROLES:
+        return int(value) if isinstance(value, float) else operator.index(value)  # as hip-python does
     return binding.to_kind(value) if role == "kind" else binding.to_size(value)
 
 

@@ -4,7 +4,7 @@ import ctypes
 import importlib
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import memkind

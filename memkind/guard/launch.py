@@ -21,7 +21,7 @@ def built_library(name: str) -> Path:
 
 
 def guarded(environment: Mapping[str, str], quiet: bool = False, **settings: str) -> dict[str, str]:
-    """`environment` with the guard after the user's own preloads. `settings` replace its MEMKIND_GUARD_ ones."""
+    """`environment` with the guard after the user's own preloads. `settings` may be MODE, AS and LOG."""
     library = built_library("_preload")
     result = {name: value for name, value in environment.items() if name != _QUIET_VARIABLE}
     result |= {f"MEMKIND_GUARD_{name}": value for name, value in settings.items()}

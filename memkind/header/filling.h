@@ -93,7 +93,10 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
             memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_MISCHECKED_);
         return;
     }
-    if (memkind_judge_unmapped_(hip, fill) || !memory->size || memory->hsa_type) return;
+    if (memkind_judge_unmapped_(hip, fill)) return;
+    if ((fill->is_malformed || !memory->size) && fill->axes == 3 && memkind_is_captured_(hip, fill))
+        memkind_note_refusal_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOST_); /* HIP would not even check it */
+    if (!memory->size || memory->hsa_type) return;
     if (dst->pitch < fill->width || (dst->pitch > INTPTR_MAX && has_rows))
         memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_);
     if (fill->is_malformed || (fill->overruns = !memkind_is_in_bounds_(hip, fill, dst))) return;

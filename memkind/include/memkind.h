@@ -150,7 +150,8 @@ static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, mem
     X(DRIVER_NODE_FAILS, 601, 601) \
     X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999) \
     X(DRIVER_NODE_ACCEPTS_NARROW_PITCH, 700, 9999) \
-    X(HOST_NODE_REFUSED, 506, 9999) \
+    X(HOST_NODE_REFUSED, 0, 9999) \
+    X(PAGEABLE_NODE_NOT_SET, 506, 600) \
     X(DRIVER_DOWNLOAD_MISPLACED, 601, 601) \
     X(DRIVER_POINTERS_CONFUSED, 0, 504) \
     X(CAPTURED_UNIFIED_IS_DEVICE, 700, 9999) \
@@ -843,13 +844,19 @@ static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_c
     int runner = memkind_runner_(hip, copy, copy->gpu, is_linear), may_work;
     int fault_of_mapping = !hopes && runner != copy->gpu ? MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_
                                                          : MEMKIND_VMM_COPY_ON_OTHER_GPU_;
-    if (memkind_can_run_(hip, copy, runner, is_linear, 0)) return;
+    int fault_in_graph = is_linear ? MEMKIND_CAPTURED_ON_OTHER_GPU_ : MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
+    if (memkind_can_run_(hip, copy, runner, is_linear, 0)) {
+        /* From 6.4, a graph keeps a 1D copy on its own GPU, and does not wait for another that has moved. */
+        if (runner != copy->gpu && hip->version >= 604 &&
+            !(is_linear && memkind_can_run_(hip, copy, copy->gpu, 1, 0)) && memkind_is_captured_(hip, copy))
+            memkind_leave_to_hip_(hip, copy, fault_in_graph);
+        return;
+    }
     if (!memkind_knows_runner_(hip) && memkind_can_run_(hip, copy, copy->gpu, is_linear, 0)) return;
     may_work = memkind_can_run_(hip, copy, runner, is_linear, hopes);
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
-        int fault = is_linear ? MEMKIND_CAPTURED_ON_OTHER_GPU_ : MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
         if (may_work) memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
-        else memkind_leave_to_hip_(hip, copy, fault);
+        else memkind_leave_to_hip_(hip, copy, fault_in_graph);
     } else if (memkind_try_gpus_(hip, copy, is_linear)) {
         memkind_note_(hip, copy, fault_of_mapping);
     } else if (may_work) {
@@ -922,13 +929,13 @@ static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkin
     int is_unreachable = memkind_judge_gpu_(hip, copy, is_linear, &copy->src) ||
                          memkind_judge_gpu_(hip, copy, is_linear, &copy->dst);
     if (is_linear) { /* from 6.4 it runs on the graph's GPU, which HIP has given no access */
-        if (moves && hip->version >= 604 && !far->memory.is_virtual)
+        if (moves && hip->version >= 604)
             is_unreachable |= memkind_grantee_(hip, copy->gpu, far->pointer) != copy->gpu;
         if (is_unreachable) return MEMKIND_CAPTURED_ON_OTHER_GPU_;
         return moves && hip->version < 506 ? (int)MEMKIND_CAPTURED_ELSEWHERE_WRONG_ : (int)MEMKIND_NO_QUIRK_;
     }
     if (is_unreachable || !memkind_are_peers_(hip, copy->gpu, far->memory.device) ||
-        (moves && !is_on_device && hip->version >= 604))
+        (moves && hip->version >= 604 && !(is_on_device && copy->kind == MEMKIND_ON_DEVICE_)))
         return MEMKIND_CAPTURED_ELSEWHERE_WRONG_;
     return moves && hip->version >= 700 ? (int)MEMKIND_CAPTURED_ON_OTHER_GPU_ : (int)MEMKIND_NO_QUIRK_;
 }
@@ -937,23 +944,25 @@ static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkin
 static inline void memkind_place_captured_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     int is_linear = copy->linear_rows, fault = memkind_judge_graph_(hip, copy, is_linear);
     if (!fault) return;
-    if (memkind_needs_mapping_(hip, copy) || memkind_judge_graph_(hip, copy, !is_linear))
-        memkind_leave_to_hip_(hip, copy, fault);
+    copy->kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
+    if (memkind_judge_graph_(hip, copy, !is_linear)) memkind_leave_to_hip_(hip, copy, fault);
     else if (memkind_note_(hip, copy, fault)) copy->by_rows = 1, copy->linear_rows = !is_linear;
 }
 
 /* Moves a copy to the owner of memory that is out of reach. Only 1D copies cross between any two GPUs. */
 static inline void memkind_choose_gpu_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *side = &copy->src, *other = &copy->dst;
-    int is_linear = copy->axes == 1, is_virtual = memkind_needs_mapping_(hip, copy), fault;
-    if (is_virtual) memkind_place_virtual_(hip, copy);
-    if (copy->is_malformed || (!memkind_is_elsewhere_(copy, side) && !memkind_is_elsewhere_(copy, other))) return;
-    if (!is_virtual) memkind_avoid_stage_(hip, copy);
+    int is_linear = copy->axes == 1, fault;
+    if (memkind_needs_mapping_(hip, copy)) {
+        memkind_place_virtual_(hip, copy);
+        return;
+    }
+    if (!memkind_is_elsewhere_(copy, side) && !memkind_is_elsewhere_(copy, other)) return;
+    memkind_avoid_stage_(hip, copy);
     if (memkind_is_captured_(hip, copy)) {
         memkind_place_captured_(hip, copy);
         return;
     }
-    if (is_virtual) return;
     if (!(fault = memkind_judge_gpu_(hip, copy, is_linear, side))) {
         side = &copy->dst, other = &copy->src;
         fault = memkind_judge_gpu_(hip, copy, is_linear, side);
@@ -1183,7 +1192,10 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
             memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_MISCHECKED_);
         return;
     }
-    if (memkind_judge_unmapped_(hip, fill) || !memory->size || memory->hsa_type) return;
+    if (memkind_judge_unmapped_(hip, fill)) return;
+    if ((fill->is_malformed || !memory->size) && fill->axes == 3 && memkind_is_captured_(hip, fill))
+        memkind_note_refusal_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOST_); /* HIP would not even check it */
+    if (!memory->size || memory->hsa_type) return;
     if (dst->pitch < fill->width || (dst->pitch > INTPTR_MAX && has_rows))
         memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_);
     if (fill->is_malformed || (fill->overruns = !memkind_is_in_bounds_(hip, fill, dst))) return;

@@ -31,8 +31,9 @@ def test_each_fault_is_avoided(release, subject):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_memsets_nodes_and_textures(release):
+def test_the_calls_that_are_no_plain_copy(release):
     arguments = [*emulated.PYTEST, "-p", "runtime.conftest", INSIDE / "other_calls.py"]
+    arguments += [INSIDE / "fills_and_batches.py"]
     result = emulated.run(release, arguments, guard=True)
     assert result.returncode == 0, result.stdout + result.stderr
     skips.check(result.stdout, release)

@@ -1,4 +1,4 @@
-"""`memkind guard`: whom it reaches, what it leaves alone, and what it says."""
+"""`memkind guard`: whom it reaches, and what it leaves alone."""
 
 import io
 import os
@@ -13,6 +13,7 @@ import emulated
 import packages
 import pytest
 from elftools.elf.elffile import ELFFile
+from guard_lines import counts, findings
 
 from compiled.building import EXAMPLES
 from memkind._core.errors import MemkindError
@@ -50,8 +51,9 @@ def check_mended(*command, caller, times=1, **options):
     )
     assert (raw.stdout, raw.stderr) == ("wrong\n" * times, "")
     assert (guarded.returncode, guarded.stdout) == (0, "right\n" * times), guarded.stderr
-    line = rf"memkind guard: corrected {times} calls? of hipMemcpy2D from \S*/{caller}: "
-    assert re.fullmatch(line + r"DEFAULT_KIND_OFFSET.*WRONG BYTES.*\n", guarded.stderr)
+    finding = rf"hipMemcpy2D from \S*/{caller}: DEFAULT_KIND_OFFSET.*WRONG BYTES.*\n"
+    lines = rf"memkind guard: correcting {finding}memkind guard: corrected {times} calls? of {finding}"
+    assert re.fullmatch(lines, guarded.stderr)
 
 
 @pytest.mark.parametrize(
@@ -102,9 +104,7 @@ print(copy(gpu + 40, 16, gpu, 16, 16, 2, 4))
 """
     result = python(script, "7.2.4")
     assert result.stdout == "1\n"
-    assert re.fullmatch(
-        r"memkind guard: refused 1 call of hipMemcpy2D from .*: an overrun .*\n", result.stderr
-    )
+    assert counts(result.stderr) == [("refused", 1, "hipMemcpy2D", "an overrun")]
 
 
 def test_hip_python():
@@ -129,9 +129,8 @@ except cupy.cuda.runtime.CUDARuntimeError as error:
 """
     result = python(script, packages.CUPY_RELEASE, env=packages.environment(packages.CUPY))
     assert result.stdout == "True\n1\n", result.stderr
-    assert re.fullmatch(
-        r"memkind guard: refused 1 call of hipMemcpy from \S*cupy_backends\S*: .*\n", result.stderr
-    )
+    assert counts(result.stderr) == [("refused", 1, "hipMemcpy", "an overrun")]
+    assert "cupy_backends" in findings(result.stderr)[0].caller
 
 
 @pytest.mark.parametrize("shared_hsa", [True, False])
@@ -284,6 +283,10 @@ def test_a_python_file_needs_no_interpreter(tmp_path):
         ([], 2, "give a PROGRAM"),
         (["no\x1bsuch"], 127, r"cannot run 'no\x1bsuch'"),
         (["/"], 126, "cannot run '/'"),
+        (["--strict", "--observe", "true"], 2, "not allowed with"),
+        (["--as", "7.2", "true"], 2, "add --observe"),
+        (["--observe", "--as", "seven", "true"], 2, "'seven' is no version"),
+        (["--log=", "true"], 2, "need a value"),
     ],
 )
 def test_what_cannot_be_run(arguments, status, message):
@@ -326,7 +329,7 @@ _ctypes.dlopen("libresolv.so.2")
 """
     first, *rest = memkind("guard", sys.executable, "-c", script, cwd=tmp_path).stderr.splitlines()
     assert first == "five at once"
-    assert rest == [
+    assert [line.partition(" [")[0] for line in rest] == [
         "memkind guard: calls to ./libamdhip64.so.4 are NOT guarded: "
         "the process has more than four HIP runtimes"
     ]

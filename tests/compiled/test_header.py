@@ -70,7 +70,7 @@ def test_memory_types(compiled_table, version, number, is_managed, expected):
 
 @pytest.fixture(scope="module")
 def boxes(build):
-    return build("boxes", *SANITIZED, "boxes.c", "errors.c", *build.link_hip)
+    return build("boxes", *SANITIZED, "boxes.c", "errors.c", "fills.c", *build.link_hip)
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import emulated
 import pytest
+from guard_lines import faults, findings
 
 from compiled.entry_points import COPIES, HEADER, MEMORIES, NODES, rows_of
 from memkind._quirks import Cover, Quirk, Way
@@ -24,6 +25,8 @@ CASES = [
     if label != "device" or ("pageable" not in (dst, src) and {dst, src} != {"device"})
     for offset in ("0", "32")
 ]
+# These touch calls that are right here, since nothing races with them.
+LACK_A_WAIT = {"DEVICE_COPY_RETURNS_EARLY", "PAGEABLE_SOURCE_READ_LATE", "PAGEABLE_COPY_UNORDERED"}
 
 
 def crashes_raw(version, name, mode, dst, src, *_):
@@ -65,7 +68,10 @@ def test_the_guard_and_the_header_are_right_and_return_when_hip_does(release):
     raw, _ = attempt(release, "raw", [case for case in CASES if not crashes_raw(version, *case)])
     right = {case: outcome for case, outcome in raw.items() if outcome.get("right")}
     assert {outcome.get("waited") for outcome in right.values()} == {True, False, None}
-    assert attempt(release, "raw", list(right), guard=True) == (right, "")
+    guarded, report = attempt(release, "raw", list(right), guard=True)
+    assert guarded == right
+    assert {line.verb for line in findings(report)} <= {"LEAVING", "LEFT"}
+    assert faults(report, "LEFT") <= LACK_A_WAIT
 
     wrong = [case for case in CASES if case not in right and not is_left_to_hip(Way.GUARD, version, *case)]
     mended, report = attempt(release, "raw", wrong, guard=True)

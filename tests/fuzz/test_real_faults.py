@@ -11,7 +11,7 @@ import pytest
 
 from memkind._quirks import Way, quirks_for
 from memkind.fuzz import Copy, Memory, Mode, Operand
-from memkind.fuzz.cases import Form, in_form
+from memkind.fuzz.cases import ITEM_BYTES, SETTERS, Form, in_form
 from memkind.fuzz.cases.calls import every_call, function_for, unknown_calls
 from memkind.fuzz.cases.generate import generate
 from memkind.fuzz.cases.runtime import Runtime
@@ -107,29 +107,40 @@ def test_the_guard_refuses_a_narrow_pitch_that_hip_never_reads(fuzz, tmp_path):
 
 def test_the_guard_is_not_blamed_for_what_it_leaves_to_hip(fuzz, tmp_path):
     cases = {
-        "MEMSET_CHUNK_BOUNDS": plane(side(Memory.VMM_CHUNKS, nbytes=12), DEVICE, Form.MEMSET),
-        "MEMSET_OVERRUN_ACCEPTED": plane(side(Memory.DEVICE, 56), DEVICE, Form.DRIVER_MEMSET),
+        "MEMSET_CHUNK_BOUNDS": plane(
+            side(Memory.VMM_CHUNKS, nbytes=12), DEVICE, Form.MEMSET_NODE, Mode.CAPTURE
+        )
     }
     result = replay(fuzz, tmp_path, cases, "--fail-on=memkind", emulate=["7.2.4"], subjects=["guard"])
     assert (set(result.findings()), result.status) == (set(cases), 0)
 
 
-def easy_case(form, ndim, mode):
-    memory = Memory.DEVICE if form is Form.PEER or form.is_memset else Memory.PINNED
-    strides = (16, 4, 1)[-ndim:]
-    return in_form(Copy(side(memory, 0, strides), side(Memory.DEVICE, 0, strides), (2,) * ndim, mode), form)
+def easy_cases():
+    """For each function in each mode, a case that few faults touch."""
+    extras = [(), *([variant] for variant in (*ITEM_BYTES, *SETTERS))]
+    pairs = (Memory.PINNED, Memory.DEVICE), (Memory.DEVICE, Memory.PINNED), (Memory.DEVICE, Memory.DEVICE)
+    cases = {}
+    for (form, ndim, mode, name), variants, memories in itertools.product(every_call(), extras, pairs):
+        sides = (side(memory, 0, (256, 128, 1)[-ndim:], 1024) for memory in memories)
+        case = in_form(Copy(*sides, (2, 2, 64)[-ndim:], mode, variants=frozenset(variants)), form)
+        if function_for(case) == name and not (form.is_memset and memories[0] is Memory.PINNED):
+            cases.setdefault(f"{name} {form.value} {ndim} {mode.value}", case)
+    assert len(cases) == len(set(every_call()))
+    return cases
 
 
 @pytest.mark.parametrize(
     ("release", "faulty"),
     [
-        ("5.7.1", {"hipMemset2DAsync", "hipMemset3DAsync", "hipDrvMemcpy3DAsync", "hipMemcpyPeer"}),
-        ("7.2.4", {"hipDrvMemcpy3DAsync", "hipMemcpy3DPeer", "hipMemcpy3DPeerAsync", "hipMemcpyPeer"}),
+        ("5.7.1", "Memset2DAsync Memset3DAsync DrvMemcpy3DAsync MemcpyPeerAsync MemcpyDtoD"),
+        ("6.4.3", "DrvMemcpy3DAsync MemcpyPeerAsync MemcpyDtoD GraphNodeSetParams GraphExecNodeSetParams"),
+        ("7.2.4", "DrvMemcpy3DAsync MemcpyPeerAsync MemcpyDtoD GraphNodeSetParams GraphExecNodeSetParams "
+         "Memcpy3DPeerAsync MemcpyBatchAsync Memcpy3DBatchAsync MemsetD2D16Async MemsetD2D32Async"),
     ],
-)
+)  # fmt: skip
 def test_every_call_is_made_as_hip_expects(fuzz, tmp_path, release, faulty):
     """A wrong argument or field would look like a fault of the runtime's."""
-    cases = {f"{name} {mode.value}": easy_case(form, ndim, mode) for form, ndim, mode, name in every_call()}
+    cases, faulty = easy_cases(), {f"hip{name}" for name in [*faulty.split(), "GraphMemsetNodeSetParams"]}
     result = replay(fuzz, tmp_path, cases, "--fail-on=new", emulate=[release], subjects=["explicit"])
     missing = result.run()["runtime"]["missing_calls"]
     others = {name.split()[0] for name, outcome in result.run()["replayed"].items() if outcome != "passed"}
@@ -139,11 +150,11 @@ def test_every_call_is_made_as_hip_expects(fuzz, tmp_path, release, faulty):
 
 def test_the_search_reaches_every_call_that_a_release_has():
     runtime = Runtime("hip", (7, 2, 0), 2, True, {}, missing_calls=("hipMemcpyPeer",))
-    wanted = {(form, ndim, mode) for form, ndim, mode, name in every_call() if name != "hipMemcpyPeer"}
+    wanted = {call for call in every_call() if call[-1] != "hipMemcpyPeer"}
     for case in itertools.islice(generate(runtime, 1), 20_000):
         if isinstance(case, Copy) and function_for(case):
             assert function_for(case) != "hipMemcpyPeer"
-            wanted.discard((case.form, case.ndim, case.mode))
+            wanted.discard((case.form, case.ndim, case.mode, function_for(case)))
         if not wanted:
             break
     assert not wanted

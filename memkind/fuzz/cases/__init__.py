@@ -9,6 +9,7 @@ from typing import Any
 
 from memkind._core.operands import integer
 from memkind._driver import Kind, Memory
+from memkind._driver.symbols import SYMBOL_BYTES
 
 HUGE_BYTES = 2**31  # from here on, 32-bit arithmetic goes wrong
 MEMSET_VALUE = 90  # the first byte of an item; the others count up from it
@@ -254,6 +255,26 @@ class Copy:
         if any(self.span(side).stop > side.nbytes for side in self.operands):
             return Flaw.OVERRUN
         return None
+
+    @property
+    def suits_its_form(self) -> bool:
+        """Whether it makes sense for that family of functions, if one of them has its axes and its mode."""
+        if self.variants - self.form.variants or self.form is Form.PLAIN:
+            return self.variants <= self.form.variants
+        if max(*self.dst.strides, *self.src.strides, *self.shape) >= HUGE_BYTES:  # some fields have 32 bits
+            return False
+        if updates := self.variants & UPDATES:  # the graph must first take the same shape elsewhere
+            is_sound = not self.empty and self.flaw not in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH)
+            if not (is_sound and self.mode is Mode.CAPTURE and len(updates) == 1):
+                return False
+        if self.form is Form.PEER:
+            return all(side.memory.on_device for side in self.operands)
+        if self.form is Form.BATCH:  # of two entries, it may make one and refuse the next
+            return self.moves_bytes or (self.ndim == 3 and not self.empty)
+        if "symbol" in self.form.value:
+            return self.symbol is not None and self.symbol.nbytes <= SYMBOL_BYTES // 4
+        is_known = self.dst.memory not in (Memory.PAGEABLE, Memory.PARTLY_REGISTERED, Memory.REGISTERED_PARTS)
+        return not self.form.is_memset or (is_known and not self.extent[0] % len(self.item))
 
     @property
     def item(self) -> bytes:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from memkind._driver import Kind, Memory, Pitched
+from memkind._driver import Kind, Pitched
 from memkind._driver.symbols import SYMBOL_BYTES
-from memkind.fuzz.cases import HUGE_BYTES, SETTERS, UPDATES, Copy, Flaw, Form, Mode, Operand, Variant
+from memkind.fuzz.cases import SETTERS, Copy, Form, Mode, Operand, Variant
 
 from .arguments import NULL, Argument, Constant, Int, Invocation, Result, Structure, Value, Variable
 
@@ -190,7 +190,8 @@ def _generic_node(copy: _Request) -> Arguments:
 
 def _symbol(copy: _Request) -> Arguments:
     """Its kind is always explicit, since most releases take no other."""
-    assert (variable := copy.case.symbol)
+    variable = copy.case.symbol
+    assert variable
     sides = (SYMBOL, copy.src.pointer) if variable is copy.case.dst else (copy.dst.pointer, SYMBOL)
     return [
         *sides,
@@ -306,43 +307,13 @@ def unknown_calls(exported: Iterable[str]) -> tuple[str, ...]:
 def function_for(case: Copy) -> str | None:
     """None if no function of the case's form is meant for it."""
     pattern, _, modes = _FUNCTIONS.get((case.form, case.ndim), ("", None, ()))
-    if case.mode not in modes or not case.plain or not _suits_its_form(case):
+    if case.mode not in modes or not case.plain or not case.suits_its_form:
         return None
     if "direction" in pattern and case.kind not in _DIRECTIONS:
         return None
     words = {"direction": _DIRECTIONS.get(case.kind, ""), "bits": str(8 * len(case.item))}
     words["symbol"] = "ToSymbol" if case.symbol is case.dst else "FromSymbol"
     return _spelled(pattern, case.mode, case.variants, **words)
-
-
-def _suits_its_form(case: Copy) -> bool:
-    if case.variants - case.form.variants:
-        return False
-    if case.form is Form.PLAIN:
-        return True
-    if max(*case.dst.strides, *case.src.strides, *case.shape) >= HUGE_BYTES:  # some fields have 32 bits
-        return False
-    if case.variants & UPDATES and not _can_be_update(case):
-        return False
-    if case.form is Form.PEER:
-        return all(side.memory.on_device for side in case.operands)
-    if case.form is Form.BATCH:  # of two entries, it may make one and refuse the next
-        return case.moves_bytes or (case.ndim == 3 and not case.empty)
-    if "symbol" in case.form.value:
-        return case.symbol is not None and case.symbol.nbytes <= SYMBOL_BYTES
-    if not case.form.is_memset:
-        return True
-    is_known = case.dst.memory.is_allocation or case.dst.memory in (
-        Memory.REGISTERED,
-        Memory.REGISTERED_ALIAS,
-    )
-    return is_known and not case.extent[0] % len(case.item)
-
-
-def _can_be_update(case: Copy) -> bool:
-    """The graph must first take the same shape between sound blocks."""
-    has_sound_shape = not case.empty and case.flaw not in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH)
-    return case.mode is Mode.CAPTURE and has_sound_shape and len(case.variants & UPDATES) == 1
 
 
 def invocation(

@@ -9,6 +9,7 @@ from memkind._quirks import Quirk, Record, Symptom
 from memkind._quirks.records import POOL_CHUNK
 from memkind.fuzz.cases import (
     PIECED_MEMORIES,
+    SETTERS,
     STREAM_HANDLES,
     UPDATES,
     Copy,
@@ -159,7 +160,8 @@ def _has_wide_rows(memset: Copy) -> bool:
 
 
 def _is_unaligned(memset: Copy) -> bool:
-    return any(place % len(memset.item) for place in (memset.dst.offset, *memset.dst.strides[:-1]))
+    start = memset.dst.nbytes // 2 if memset.dst.memory is Memory.VMM_CHUNKS else 0  # it lies round a seam
+    return any(place % len(memset.item) for place in (memset.dst.offset - start, *memset.dst.strides[:-1]))
 
 
 def _ends_before_alignment(memset: Copy) -> bool:
@@ -203,6 +205,8 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.BATCH_SOURCE_READ_LATE: lambda case: case.form is Form.BATCH and case.reuses_source,
     Quirk.PEER_COPY_UNORDERED: lambda case: case.joins_gpus and _either(case, Copy.has_earlier_work),
     Quirk.SYMBOL_NODE_REFUSED: lambda case: case.form is Form.SYMBOL_NODE,
+    Quirk.PAGEABLE_NODE_NOT_SET:
+        lambda case: case.variants & SETTERS and case.ndim == 3 and _either(case, _is_pageable),
     Quirk.DEFAULT_KIND_OFFSET: lambda case: case.ndim > 1 and _either(case, _at_host_offset),
     Quirk.DEFAULT_KIND_OFFSET_TRIPLED: _overruns_at_offset_times(3),
     Quirk.PITCH_TRUNCATED: lambda case: longest_stride(case) >= 2**32 or case.flaw is Flaw.NEGATIVE_PITCH,
@@ -270,7 +274,7 @@ MEMSET_RULES: dict[Record, Rule] = {
         lambda case: _captured(case) and not case.form.is_node and case.ndim == 2,
     Quirk.CAPTURED_MEMSET_LOSES_ITEM_SIZE:
         lambda case: _captured(case) and not case.form.is_node and case.ndim == 2 and len(case.item) > 1,
-    Quirk.WIDE_MEMSET_UNALIGNED: lambda case: _is_unaligned(case) or (len(case.item) > 1 and case.dst.memory is Memory.VMM_CHUNKS),
+    Quirk.WIDE_MEMSET_UNALIGNED: _is_unaligned,
     Quirk.WIDE_MEMSET_OVERRUNS: _has_wide_rows,
     Quirk.UNALIGNED_MEMSET_OVERRUNS: _ends_before_alignment,
     Quirk.MEMSET_IGNORES_SLICE_PITCH: _has_gaps_only_between_slices,

@@ -99,15 +99,14 @@ def check(case: Case | Batch, copy: Callable[[Any], object], classify: Classifie
         _check_sequence(driver, case, copy, classify)
         return
     with contextlib.ExitStack() as blocks:
-        pairs = []
+        pairs, decoy = [], None
         if isinstance(case, Copy) and Variant.PEER_ACCESS in case.variants:
             driver.set_peer_access(True)
             blocks.callback(driver.set_peer_access, False)
         for pools in case.pools() if isinstance(case, Batch) else [case]:
             _require_runnable(driver, pools)
+            decoy = _new_pair(driver, _decoy_of(pools), blocks) if pools.variants & cases.UPDATES else None
             pairs.append(_new_pair(driver, pools, blocks))
-        is_update = isinstance(case, Copy) and case.variants & cases.UPDATES
-        decoy = _new_pair(driver, _decoy_of(pools), blocks) if is_update else None
         _Trial(driver, case, pairs, copy, decoy).run()
 
 
@@ -128,6 +127,8 @@ def _decoy_of(case: Copy) -> Copy:
         replace(side, nbytes=max(side.nbytes, case.span(side).stop), null=False, unmapped=False)
         for side in case.operands
     )
+    if case.symbol:  # there is one variable, so it gets an earlier part of that
+        dst, src = (replace(side, nbytes=2 * side.nbytes) for side in (dst, src))
     return replace(case, dst=dst, src=src, variants=case.variants - cases.UPDATES)
 
 
@@ -135,6 +136,8 @@ def _require_runnable(driver: Driver, case: Case) -> None:
     """A stored or shrunk case may want more than this machine has, or may do harm on it."""
     if isinstance(case, Copy):
         sides, current = list(case.operands), case.device
+        if not case.suits_its_form:
+            raise NotImplementedError(f"cases that no {case.form.value} call is meant for")
     else:
         sides, current = [item for _, item in case.resolved() if isinstance(item, Operand)], 0
     for side in sides:

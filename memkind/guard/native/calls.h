@@ -27,7 +27,7 @@ typedef enum {
     PEER_3D, BATCH_3D, FILL_PARMS, DRIVER_FILL_PARMS
 } Form;
 
-enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4, ITEMS_16 = 8, ITEMS_32 = 16 };
+enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4, SETTER = 8, ITEMS_16 = 16, ITEMS_32 = 32 };
 
 #define OF_ITEMS(X, name, form, signature, items) \
     X(name, form, signature, BLOCKING | items) \
@@ -39,8 +39,8 @@ enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4, ITEMS_16 = 8, ITEMS_32 = 16 };
     X(name##Async_spt, form, signature "q", PER_THREAD)
 #define WITH_SETTERS(X, stem, suffix, form, signature) \
     X(hipGraphAdd##stem##suffix, form, "...." signature, NODE) \
-    X(hipGraph##stem##SetParams##suffix, form, "." signature, NODE) \
-    X(hipGraphExec##stem##SetParams##suffix, form, ".N" signature, NODE)
+    X(hipGraph##stem##SetParams##suffix, form, "." signature, NODE | SETTER) \
+    X(hipGraphExec##stem##SetParams##suffix, form, ".N" signature, NODE | SETTER)
 
 /* These take two structures by value. On x86-64 those follow the six registers, of which four are unused. */
 #ifdef __x86_64__
@@ -91,10 +91,10 @@ enum { BLOCKING = 1, PER_THREAD = 2, NODE = 4, ITEMS_16 = 8, ITEMS_32 = 16 };
     WITH_SETTERS(X, MemsetNode, , FILL_PARMS, "p") \
     WITH_SETTERS(X, Node, , NODE_PARMS, "p") \
     X(hipDrvGraphAddMemcpyNode, DRIVER_3D, "....p.", NODE) \
-    X(hipDrvGraphMemcpyNodeSetParams, DRIVER_3D, ".p", NODE) \
-    X(hipDrvGraphExecMemcpyNodeSetParams, DRIVER_3D, "..p.", NODE) \
+    X(hipDrvGraphMemcpyNodeSetParams, DRIVER_3D, ".p", NODE | SETTER) \
+    X(hipDrvGraphExecMemcpyNodeSetParams, DRIVER_3D, "..p.", NODE | SETTER) \
     X(hipDrvGraphAddMemsetNode, DRIVER_FILL_PARMS, "....p.", NODE) \
-    X(hipDrvGraphExecMemsetNodeSetParams, DRIVER_FILL_PARMS, "..p.", NODE)
+    X(hipDrvGraphExecMemsetNodeSetParams, DRIVER_FILL_PARMS, "..p.", NODE | SETTER)
 
 typedef struct {
     const char *name;

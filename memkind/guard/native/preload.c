@@ -206,7 +206,8 @@ static int guard_if_new(struct dl_phdr_info *loaded, size_t size, void *is_first
 __attribute__((constructor)) static void guard_new_runtimes(void) {
     static int is_started; /* at start-up there is one thread */
     int is_first = 1;
-    if (!is_started && environ) is_started = 1, start_report();
+    if (!is_started && !environ) return; /* libc has not started yet, so this will be called again */
+    if (!is_started) is_started = 1, start_report();
     dl_iterate_phdr(guard_if_new, &is_first);
 }
 

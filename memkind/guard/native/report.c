@@ -32,27 +32,27 @@ static int has_fault(int version, int fault) {
 
 /* With a count of 0, it describes the site's first call. */
 static void describe(const Site *site, unsigned long count) {
-    static const char *const verbs[][3] = {{"seeing", "saw"},
-                                           {"correcting", "corrected", "The guard would correct it."},
-                                           {"refusing", "refused", "The guard would refuse it."},
-                                           {"LEAVING", "LEFT"}};
-    static const char *const harms[] = {[LOUD] = "can fail, hang or crash", [AS_ON_CUDA] = "returns early, as on CUDA",
-                                        [WRONG_BYTES] = "can leave WRONG BYTES with no error",
-                                        [RACE] = "can leave WRONG BYTES with no error"};
+    static const char *const verbs[][3] = {
+        {"seeing", "saw", ""},
+        [MEMKIND_AVOIDED_] = {"correcting", "corrected", ". The guard would correct it"},
+        [MEMKIND_REFUSED_] = {"refusing", "refused", ". The guard would refuse it"},
+        [MEMKIND_LEFT_] = {"LEAVING", "LEFT", ""}};
+    static const char *const harms[] = {
+        [WRONG_BYTES] = "can leave WRONG BYTES with no error", [RACE] = "can leave WRONG BYTES with no error",
+        [LOUD] = "can fail, hang or crash", [AS_ON_CUDA] = "returns early, as on CUDA"};
     char calls[48] = "", release[64] = "", harm[128] = "";
-    int observes = mode & OBSERVES, is_left = site->fate == MEMKIND_LEFT_;
-    const char *advice = site->fault == OVERRUN || site->fate == MEMKIND_AVOIDED_ ? NULL : FAULTS[site->fault].advice;
-    const char *outlook = observes ? verbs[site->fate][2] : NULL;
+    int observes = mode & OBSERVES, is_fault = site->fault != OVERRUN;
+    const char *advice = is_fault && site->fate != MEMKIND_AVOIDED_ ? FAULTS[site->fault].advice : "";
     if (count) snprintf(calls, sizeof calls, " %lu call%s of", count, count == 1 ? "" : "s");
     if (pretended_version)
         snprintf(release, sizeof release, " on HIP %d.%d%s", pretended_version / 100, pretended_version % 100,
                  site->is_new ? " (not on the HIP in use)" : "");
-    if (site->fault != OVERRUN)
-        snprintf(harm, sizeof harm, ", which%s%s %s", is_left || observes ? "" : " unguarded", release,
-                 harms[FAULTS[site->fault].harm]);
-    say(FINDING, "%s%s %s from %s: %s%s%s%s%s%s", verbs[observes ? 0 : site->fate][count > 0], calls,
-        site->call->name, site->library, QUIRKS[site->fault].name, harm, outlook || advice ? ". " : "",
-        outlook ? outlook : "", outlook && advice ? " " : "", advice ? advice : "");
+    if (is_fault)
+        snprintf(harm, sizeof harm, ", which%s%s %s", observes || site->fate == MEMKIND_LEFT_ ? "" : " unguarded",
+                 release, harms[FAULTS[site->fault].harm]);
+    say(FINDING, "%s%s %s from %s: %s%s%s%s%s", verbs[observes ? 0 : site->fate][count > 0], calls,
+        site->call->name, site->library, QUIRKS[site->fault].name, harm, verbs[observes ? site->fate : 0][2],
+        *advice ? ". " : "", advice);
 }
 
 /* `site->start` is an address in the library. */

@@ -54,7 +54,7 @@ static int decide(const Review *review, const Arguments *arguments, size_t entry
     if (memkind_survey_(hip, copy)) return copy->faults[MEMKIND_STREAMS_UNCHECKED_];
     copy->is_node = call->flags & NODE;
     if (copy->item) review_fill(hip, reading, review->mode & DISTRUSTS);
-    else review_copy(hip, call->form, arguments, reading);
+    else review_copy(hip, call, arguments, reading);
     if (reading->remedies & REMAKE && !can_remake(copy) && !copy->is_refused && !copy->overruns) {
         /* The header can pass on a malformed call only in one of its own forms. */
         if (copy->left_count || call->form >= PEER_3D) memkind_leave_to_hip_(hip, copy, MEMKIND_NO_QUIRK_);

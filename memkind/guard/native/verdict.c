@@ -100,10 +100,15 @@ static void review_form(const memkind_runtime_ *hip, Form form, Reading *reading
     if (!captured || form != DRIVER_2D) review_pointers(hip, reading);
 }
 
-/* An update must give a node the kind that the guard gave it. */
-static void keep_kind(const memkind_runtime_ *hip, uintptr_t node, Reading *reading) {
+/* New parameters for a 3D node. `node` is 0 unless it has been instantiated, and so must keep its kind. */
+static void review_setter(const memkind_runtime_ *hip, uintptr_t node, Reading *reading) {
+    int pageables = !reading->copy.dst.memory.size + !reading->copy.src.memory.size;
     memkind_call3d_ now = {.kind = 0};
-    if (!hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_) return;
+    if (pageables && reading->parms->kind == MEMKIND_DEFAULT_KIND_ && !reading->copy.is_malformed)
+        avoid(hip, reading, MEMKIND_PAGEABLE_NODE_NOT_SET_, RELABEL);
+    if (pageables == 2 && !reading->copy.is_malformed)
+        memkind_note_left_(hip, &reading->copy, MEMKIND_PAGEABLE_NODE_NOT_SET_);
+    if (!node || !hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_) return;
     if (!memkind_quietly_(hip, hip->get_copy_node(node, &now)) && now.kind == KIND_WITHOUT_COMPUTE_UNITS)
         avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, AVOID_KERNEL);
 }
@@ -114,7 +119,8 @@ static void review_node(const memkind_runtime_ *hip, Reading *reading, int fault
     const memkind_memory_ *dst = &node->dst.memory, *src = &node->src.memory;
     if (memkind_is_empty_(node)) memkind_note_left_(hip, node, MEMKIND_CAPTURED_EMPTY_MISHANDLED_);
     if (node->is_malformed || node->overruns || node->is_refused) return;
-    if (node->axes == 1 && !node->kind && (dst->type == MEMKIND_PAGEABLE) != (src->type == MEMKIND_PAGEABLE))
+    if (node->axes == 1 && (dst->type == MEMKIND_PAGEABLE) != (src->type == MEMKIND_PAGEABLE) &&
+        !(hip->version < 506 ? memkind_kind_between_(dst->type, src->type) : node->kind))
         memkind_note_left_(hip, node, MEMKIND_HOST_NODE_REFUSED_);
     call.is_one_call = 0;
     memkind_judge_(hip, &call);
@@ -144,18 +150,22 @@ static void review_queueing(const memkind_runtime_ *hip, Form form, Reading *rea
 }
 
 /* The fault, if the host would have to wait where HIP does not. */
-static int lacks_wait(const memkind_runtime_ *hip, Form form, const Reading *reading) {
-    const memkind_copy_ *copy = &reading->copy;
+static int lacks_wait(const memkind_runtime_ *hip, Form form, Reading *reading) {
+    memkind_copy_ *copy = &reading->copy;
     int dst = copy->dst.memory.type, src = copy->src.memory.type;
     if (copy->axes > 1 && dst == MEMKIND_PAGEABLE && src == MEMKIND_PAGEABLE) return MEMKIND_PAGEABLE_COPY_UNORDERED_;
     if (reading->must_read_source) return MEMKIND_BATCH_SOURCE_READ_LATE_;
     if (!copy->blocking) return copy->axes > 1 && src == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
+    if (dst == src && copy->dst.memory.device != copy->src.memory.device)
+        memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     int is_early_by_default = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
     return form == PEER || is_early_by_default || memkind_returns_early_(hip, copy)
                ? MEMKIND_DEVICE_COPY_RETURNS_EARLY_ : 0;
 }
 
-static void review_copy(const memkind_runtime_ *hip, Form form, const Arguments *arguments, Reading *reading) {
+static void review_copy(const memkind_runtime_ *hip, const Call *call, const Arguments *arguments,
+                        Reading *reading) {
+    Form form = call->form;
     memkind_copy_ *copy = &reading->copy;
     const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
     int is_unusual = (form >= PEER && form <= BATCH) || form >= PEER_3D;
@@ -163,7 +173,7 @@ static void review_copy(const memkind_runtime_ *hip, Form form, const Arguments 
     copy->is_one_call |= copy->is_node || copy->dst.is_array || copy->src.is_array;
     if (copy->axes > 1) review_form(hip, form, reading);
     if (copy->is_refused) return;
-    if (arguments->node && form == PARMS_3D) keep_kind(hip, arguments->node, reading);
+    if (call->flags & SETTER && form == PARMS_3D) review_setter(hip, arguments->node, reading);
     if (is_unusual && !memkind_is_empty_(copy)) review_queueing(hip, form, reading);
     if (reading->remedies & RELABEL)
         reading->dst_label = true_label(&copy->dst), reading->src_label = true_label(&copy->src);

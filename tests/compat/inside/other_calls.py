@@ -89,6 +89,21 @@ def test_memsets(download):
     assert np.array_equal(block.read(), expected)
 
 
+def test_wide_memsets_and_peer_copies(driver, allocate, stream):
+    dst, src = allocate(Memory.DEVICE, 64, 1), allocate(Memory.DEVICE, 64)
+    src.write(bytes(64))
+    assert hip.hipMemsetD32(src.address + 1, -2, 10) == (SUCCESS,)
+    with pytest.raises(OverflowError):
+        hip.hipMemsetD16(src.address + 1, 2**16, 10)
+    with driver.capture(stream) as graph:
+        assert hip.hipMemcpyPeerAsync(dst.address, 1, src.address, 0, 64, stream) == (SUCCESS,)
+    driver.synchronize()
+    dst.write(bytes(64))
+    graph.launch(stream)
+    driver.synchronize()
+    assert dst.read().tobytes() == (b"\0" + b"\xfe\xff\xff\xff" * 10).ljust(64, b"\0")
+
+
 @pytest.mark.parametrize(
     "arguments", [(0, 8, 0, 8), (0, "8", 0, 8, 1), (0, -8, 0, 8, 1), (0, 8, 2**40, 8, 1)]
 )

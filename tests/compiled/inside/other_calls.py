@@ -45,7 +45,7 @@ def fill(driver, name, address, stream):
 def test_memsets_fill_every_row_and_never_overrun(driver, allocate, memory):
     block, expected = allocate(memory, NBYTES), np.zeros(NBYTES, np.uint8)
     expected[68 : 68 + 32 * 64].reshape(32, 64)[:, :4] = 7
-    for name in present(driver, "hipMemset"):
+    for name in present(driver, ("hipMemset2D", "hipMemset3D")):
         block.write(bytes(NBYTES))
         with driver.delay(0):
             assert fill(driver, name, block.address + NBYTES - 31 * 64 - 3, 0) == INVALID_VALUE, name
@@ -82,12 +82,12 @@ def test_every_copy_takes_the_legacy_stream_and_refuses_an_overrun(driver, uploa
     assert arrived(1)
 
 
-def test_a_memset_across_registrations_is_refused(driver, allocate):
-    parts = allocate(Memory.REGISTERED_PARTS, NBYTES)
+def test_a_memset_across_registrations_is_cut(driver, allocate):
+    parts, expected, start = allocate(Memory.REGISTERED_PARTS, NBYTES), SOURCE.copy(), NBYTES // 2 - 2
     parts.write(SOURCE)
-    start = parts.address + NBYTES // 2 - 2
-    assert fill(driver, "hipMemset2D", start, 0) == driver.clear_error() == INVALID_VALUE
-    assert np.array_equal(parts.read(), SOURCE)
+    expected[start : start + 32 * 64].reshape(32, 64)[:, :4] = 7
+    assert fill(driver, "hipMemset2D", parts.address + start, 0) == 0
+    assert np.array_equal(parts.read(), expected)
 
 
 @pytest.mark.parametrize("instantiated", [False, True])
@@ -101,7 +101,7 @@ def test_a_node_can_be_given_new_parameters(driver, upload, stream, instantiated
     if instantiated:
         graph.instantiate(handle.value)
     setter = (
-        ("hipGraphExecMemcpyNodeSetParams", graph._executable)
+        ("hipGraphExecMemcpyNodeSetParams", graph.executable)
         if instantiated
         else ("hipGraphMemcpyNodeSetParams",)
     )

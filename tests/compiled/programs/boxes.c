@@ -8,7 +8,7 @@ enum { THREADS = 4, ROUNDS = 150, KINDS = 5, BYTES = 4096 };
 
 typedef struct { unsigned state; unsigned char *blocks[2][KINDS]; } Worker;
 
-void check_errors(void);
+void check_errors(void), check_fills(void);
 
 static size_t below(Worker *worker, size_t limit) {
     worker->state = worker->state * 1103515245u + 12345u;
@@ -87,7 +87,7 @@ int main(void) {
     for (int index = 0; index < THREADS; index++) pthread_join(threads[index], NULL);
     pthread_create(&threads[0], NULL, work, &workers[0]); /* a late one */
     pthread_join(threads[0], NULL);
-    check_errors();
+    check_errors(), check_fills();
     puts("right");
     return 0;
 }

@@ -8,6 +8,8 @@ int hipMallocManaged(void **, size_t, unsigned), hipHostRegister(void *, size_t,
 int hipMemcpy(void *, const void *, size_t, int);
 int hipMemcpy2D(void *, size_t, const void *, size_t, size_t, size_t, int);
 int hipStreamCreate(void **), hipStreamSynchronize(void *), hipDeviceSynchronize(void);
+int hipStreamBeginCapture(void *, int), hipStreamEndCapture(void *, void **), hipGraphLaunch(void *, void *);
+int hipGraphInstantiate(void **, void *, void *, char *, size_t);
 int hipGetLastError(void), hipSetDevice(int), hipRuntimeGetVersion(int *);
 
 #define REQUIRE(condition) \

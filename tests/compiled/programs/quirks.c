@@ -1,9 +1,9 @@
 /* quirks VERSION...: for each, a line with the quirks that the C code gives it, then one of memory types. */
 #include <memkind.h>
 
-#define PRINT_NAME(name, first, last, is_silent) printf("%s ", #name);
-#define PRINT_IF_SET(name, first, last, is_silent) \
-    if (hip.has[MEMKIND_##name##_]) PRINT_NAME(name, first, last, is_silent)
+#define PRINT_NAME(name, first, last) printf("%s ", #name);
+#define PRINT_IF_SET(name, first, last) \
+    if (hip.has[MEMKIND_##name##_]) PRINT_NAME(name, first, last)
 
 int main(int count, char **arguments) {
     static memkind_runtime_ hip;
