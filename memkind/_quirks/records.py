@@ -449,6 +449,11 @@ class Quirk:
         "hipMemcpySrcAccessOrderDuringApiCall", "Waits for the stream", "measured on 7.2",
         avoided_by=[HEADER, *WAITING], if_left=BE_STRICT,
         witnesses=[W("device", "pinned", BOX, "stream", "batch", "source_reused", slack=64, src_offset=64)])
+    CAPTURED_SYMBOL_UNCHECKED = Record(
+        "all", [ACCEPTED, CRASH], "A copy to or from a symbol enters a graph with no check of its other side",
+        "Checks that side itself", "measured", avoided_by=EVERY_WAY, if_left="Pass a pointer that is not null.",
+        witnesses=[W("pinned", "device", (8,), "capture", "symbol", slack=-1),
+                   W("pinned", "device", (8,), "capture", "symbol", null=True, shows_on="to 6.4")])
     SYMBOL_NODE_REFUSED = Record(
         "to 5.2", [REFUSAL], "A node that copies to or from a symbol cannot be set, and may not be added",
         "Never calls it", "measured", avoided_by=[ENGINE, HEADER], if_left=CAPTURE_IT,

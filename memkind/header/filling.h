@@ -115,5 +115,5 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
             memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
         if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
     }
-    if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run);
+    if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run && memkind_is_dense_(fill));
 }

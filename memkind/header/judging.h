@@ -79,7 +79,8 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
         memkind_note_left_(hip, copy, MEMKIND_STREAMS_UNCHECKED_);
         return MEMKIND_INVALID_VALUE_;
     }
-    if (!hip->all_are_peers) /* or else it cannot matter */
+    /* Among peers, an owner matters only where another GPU than the first is involved. */
+    if (!hip->all_are_peers || copy->gpu || copy->dst.memory.device > 0 || copy->src.memory.device > 0)
         memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     if (copy->dst.is_array || copy->dst.memory.is_unmapped) copy->dst.memory.type = MEMKIND_DEVICE;
     if (copy->src.is_array || copy->src.memory.is_unmapped) copy->src.memory.type = MEMKIND_DEVICE;

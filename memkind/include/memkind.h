@@ -146,6 +146,7 @@ static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, mem
     X(PEER_COPY_NOT_CAPTURED, 506, 9999) \
     X(BATCH_NOT_CAPTURED, 701, 9999) \
     X(BATCH_SOURCE_READ_LATE, 701, 9999) \
+    X(CAPTURED_SYMBOL_UNCHECKED, 0, 9999) \
     X(SYMBOL_NODE_REFUSED, 0, 502) \
     X(DRIVER_NODE_FAILS, 601, 601) \
     X(DRIVER_NODE_ACCEPTS_NULL, 700, 9999) \
@@ -1053,7 +1054,8 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
         memkind_note_left_(hip, copy, MEMKIND_STREAMS_UNCHECKED_);
         return MEMKIND_INVALID_VALUE_;
     }
-    if (!hip->all_are_peers) /* or else it cannot matter */
+    /* Among peers, an owner matters only where another GPU than the first is involved. */
+    if (!hip->all_are_peers || copy->gpu || copy->dst.memory.device > 0 || copy->src.memory.device > 0)
         memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     if (copy->dst.is_array || copy->dst.memory.is_unmapped) copy->dst.memory.type = MEMKIND_DEVICE;
     if (copy->src.is_array || copy->src.memory.is_unmapped) copy->src.memory.type = MEMKIND_DEVICE;
@@ -1214,7 +1216,7 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
             memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
         if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
     }
-    if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run);
+    if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run && memkind_is_dense_(fill));
 }
 
 /* ---- Making the copy ---- */

@@ -321,7 +321,8 @@ class Copy:
         """Whether EARLIER_WORK touches an operand: only where every runtime's memset is reliable."""
         if Variant.EARLIER_WORK not in self.variants or self.mode is Mode.CAPTURE or not self.moves_bytes:
             return False
-        aligned = side.memory is Memory.DEVICE and side.offset % _MEMSET_ALIGNMENT == 0
+        place = side.offset - side.nbytes * (side is self.symbol)
+        aligned = side.memory is Memory.DEVICE and place % _MEMSET_ALIGNMENT == 0
         return (aligned or side.memory is Memory.PINNED) and (self.gpus == {side.device} or self.joins_gpus)
 
     @property

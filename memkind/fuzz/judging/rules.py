@@ -204,6 +204,7 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.BATCH_NOT_CAPTURED: lambda case: case.form is Form.BATCH and _captured(case),
     Quirk.BATCH_SOURCE_READ_LATE: lambda case: case.form is Form.BATCH and case.reuses_source,
     Quirk.PEER_COPY_UNORDERED: lambda case: case.joins_gpus and _either(case, Copy.has_earlier_work),
+    Quirk.CAPTURED_SYMBOL_UNCHECKED: lambda case: case.symbol and case.flaw and _captured(case),
     Quirk.SYMBOL_NODE_REFUSED: lambda case: case.form is Form.SYMBOL_NODE,
     Quirk.PAGEABLE_NODE_NOT_SET:
         lambda case: case.variants & SETTERS and case.ndim == 3 and _either(case, _is_pageable),

@@ -58,6 +58,7 @@ static const struct { Harm harm; const char *advice; } FAULTS[MEMKIND_QUIRK_COUN
     [MEMKIND_PEER_COPY_NOT_CAPTURED_] = {WRONG_BYTES, "Use a stream of the GPU that owns the memory."},
     [MEMKIND_BATCH_NOT_CAPTURED_] = {WRONG_BYTES, "Capture the copies one at a time."},
     [MEMKIND_BATCH_SOURCE_READ_LATE_] = {RACE, "Run with --strict."},
+    [MEMKIND_CAPTURED_SYMBOL_UNCHECKED_] = {LOUD, "Pass a pointer that is not null."},
     [MEMKIND_SYMBOL_NODE_REFUSED_] = {LOUD, "Capture the call from a stream, in place of adding a node."},
     [MEMKIND_DRIVER_NODE_FAILS_] = {LOUD, "Use hipGraphAddMemcpyNode, or upgrade ROCm."},
     [MEMKIND_DRIVER_NODE_ACCEPTS_NULL_] = {LOUD, ""},

@@ -105,40 +105,45 @@ static void tell(const Review *review, const memkind_copy_ *copy) {
         review->tell(review->call, review->caller, review->hip, copy);
 }
 
-/* Sums up the entries of a batch, as far as the first that is refused. Returns that one's index. */
-static size_t decide_batch(const Review *review, const Arguments *arguments, int *is_one_call, int *remakes,
-                           memkind_copy_ *all) {
+typedef struct {
+    memkind_copy_ faults; /* of all entries together */
+    size_t judged;        /* the index of the first entry that is refused, or else the count */
+    int is_one_call, needs_header;
+} Batch;
+
+/* A batch stays one call if it has attributes, a texture array, or an entry that HIP will refuse. */
+static Batch decide_batch(const Review *review, const Arguments *arguments, int is_one_call) {
+    Batch batch = {.is_one_call = is_one_call};
     Structure structure;
     Decision decision;
-    const memkind_copy_ *copy = &decision.reading.copy;
-    size_t entry = 0;
-    *all = (memkind_copy_){.axes = 0}, *remakes = 0;
-    for (; entry < arguments->count && decide(review, arguments, entry, *is_one_call, &structure, &decision); entry++) {
-        if (!*is_one_call && !copy->is_refused && (!can_remake(copy) || memkind_is_empty_(copy))) {
-            *is_one_call = 1;
-            return decide_batch(review, arguments, is_one_call, remakes, all);
+    memkind_copy_ *all = &batch.faults, *entry = &decision.reading.copy;
+    for (; batch.judged < arguments->count; batch.judged++) {
+        if (!decide(review, arguments, batch.judged, is_one_call, &structure, &decision)) {
+            batch.is_one_call = 1;
+            break;
         }
-        for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_ && (copy->fault_count || copy->left_count); quirk++)
-            if (copy->faults[quirk] > all->faults[quirk] || copy->faults[quirk] == MEMKIND_REFUSED_)
-                all->faults[quirk] = copy->faults[quirk], all->fault_count++;
-        all->overruns = copy->overruns, all->is_refused = copy->is_refused, *remakes |= needs_header(&decision);
-        if (copy->overruns || copy->is_refused) break;
+        if (!is_one_call && !entry->is_refused && (!can_remake(entry) || memkind_is_empty_(entry)))
+            return decide_batch(review, arguments, 1);
+        for (int quirk = 0; (entry->fault_count || entry->left_count) && quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+            if (entry->faults[quirk] > all->faults[quirk] || entry->faults[quirk] == MEMKIND_REFUSED_)
+                all->faults[quirk] = entry->faults[quirk], all->fault_count++;
+        all->overruns = entry->overruns && !arguments->attributes; /* which may give a pointer another meaning */
+        all->is_refused = entry->is_refused, batch.needs_header |= needs_header(&decision);
+        if (all->overruns || all->is_refused) break;
     }
-    return entry;
+    return batch;
 }
 
-/* A batch that a fault touches is made an entry at a time, as HIP itself makes it. One that has attributes,
- * a texture array or an entry that HIP will refuse stays one call. */
+/* A batch that a fault touches is made an entry at a time, as HIP itself makes it. */
 static int review_batch(const Review *review, const Arguments *arguments, Structure *structure) {
-    memkind_copy_ all;
+    Batch batch = decide_batch(review, arguments, arguments->attributes || !arguments->failed);
     Decision decision;
-    int is_one_call = arguments->attributes || !arguments->failed, remakes, status = 0;
-    size_t unused, *failed = arguments->failed ? (size_t *)arguments->failed : &unused;
-    size_t entry = decide_batch(review, arguments, &is_one_call, &remakes, &all);
-    tell(review, &all);
-    if (review->mode & OBSERVES || !remakes) return FORWARD;
-    if (all.overruns || all.is_refused) return *failed = entry, memkind_refuse_(review->hip);
-    if (entry < arguments->count || is_one_call) return FORWARD;
+    size_t entry, *failed = arguments->failed ? (size_t *)arguments->failed : &entry;
+    int status = 0;
+    tell(review, &batch.faults);
+    if (review->mode & OBSERVES) return FORWARD;
+    if (batch.faults.overruns || batch.faults.is_refused) return *failed = batch.judged, memkind_refuse_(review->hip);
+    if (batch.is_one_call || !batch.needs_header) return FORWARD;
     for (entry = 0; entry < arguments->count && !status; entry += !status)
         status = decide(review, arguments, entry, 0, structure, &decision) ? remake(review, &decision)
                                                                           : memkind_refuse_(review->hip);

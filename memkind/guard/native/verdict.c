@@ -114,13 +114,13 @@ static void review_setter(const memkind_runtime_ *hip, uintptr_t node, Reading *
 }
 
 /* A node cannot be cut or moved, so it keeps the faults that a call would be rid of that way. */
-static void review_node(const memkind_runtime_ *hip, Reading *reading, int faults_of_form) {
+static void review_node(const memkind_runtime_ *hip, Reading *reading, int is_setter, int faults_of_form) {
     memkind_copy_ *node = &reading->copy, call = *node;
     const memkind_memory_ *dst = &node->dst.memory, *src = &node->src.memory;
     if (memkind_is_empty_(node)) memkind_note_left_(hip, node, MEMKIND_CAPTURED_EMPTY_MISHANDLED_);
     if (node->is_malformed || node->overruns || node->is_refused) return;
     if (node->axes == 1 && (dst->type == MEMKIND_PAGEABLE) != (src->type == MEMKIND_PAGEABLE) &&
-        !(hip->version < 506 ? memkind_kind_between_(dst->type, src->type) : node->kind))
+        (hip->version < 506 ? is_setter && !memkind_kind_between_(dst->type, src->type) : !node->kind))
         memkind_note_left_(hip, node, MEMKIND_HOST_NODE_REFUSED_);
     call.is_one_call = 0;
     memkind_judge_(hip, &call);
@@ -135,8 +135,11 @@ static void review_node(const memkind_runtime_ *hip, Reading *reading, int fault
 static void review_queueing(const memkind_runtime_ *hip, Form form, Reading *reading) {
     memkind_copy_ *copy = &reading->copy;
     int is_peer = form == PEER || form == PEER_3D;
-    if (form == TO_SYMBOL || form == FROM_SYMBOL) {
+    if (form == TO_SYMBOL || form == FROM_SYMBOL) { /* it is the current GPU's: OWNER_MISREPORTED */
+        hip->get_device(&(form == TO_SYMBOL ? &copy->dst : &copy->src)->memory.device);
         if (copy->is_node) memkind_note_left_(hip, copy, MEMKIND_SYMBOL_NODE_REFUSED_);
+        else if (copy->is_malformed && memkind_is_captured_(hip, copy))
+            memkind_note_refusal_(hip, copy, MEMKIND_CAPTURED_SYMBOL_UNCHECKED_);
     } else if (memkind_is_captured_(hip, copy)) {
         avoid(hip, reading, is_peer ? MEMKIND_PEER_COPY_NOT_CAPTURED_ : MEMKIND_BATCH_NOT_CAPTURED_, REMAKE);
     } else if (is_peer && copy->blocking) {
@@ -150,14 +153,12 @@ static void review_queueing(const memkind_runtime_ *hip, Form form, Reading *rea
 }
 
 /* The fault, if the host would have to wait where HIP does not. */
-static int lacks_wait(const memkind_runtime_ *hip, Form form, Reading *reading) {
-    memkind_copy_ *copy = &reading->copy;
+static int lacks_wait(const memkind_runtime_ *hip, Form form, const Reading *reading) {
+    const memkind_copy_ *copy = &reading->copy;
     int dst = copy->dst.memory.type, src = copy->src.memory.type;
     if (copy->axes > 1 && dst == MEMKIND_PAGEABLE && src == MEMKIND_PAGEABLE) return MEMKIND_PAGEABLE_COPY_UNORDERED_;
     if (reading->must_read_source) return MEMKIND_BATCH_SOURCE_READ_LATE_;
     if (!copy->blocking) return copy->axes > 1 && src == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
-    if (dst == src && copy->dst.memory.device != copy->src.memory.device)
-        memkind_correct_owner_(hip, &copy->dst.memory), memkind_correct_owner_(hip, &copy->src.memory);
     int is_early_by_default = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
     return form == PEER || is_early_by_default || memkind_returns_early_(hip, copy)
                ? MEMKIND_DEVICE_COPY_RETURNS_EARLY_ : 0;
@@ -180,7 +181,7 @@ static void review_copy(const memkind_runtime_ *hip, const Call *call, const Arg
     copy->kind = kind_of(reading);
     int faults_of_form = copy->fault_count;
     memkind_judge_(hip, copy);
-    if (copy->is_node) review_node(hip, reading, faults_of_form);
+    if (copy->is_node) review_node(hip, reading, call->flags & SETTER, faults_of_form);
     else if (copy->fault_count > faults_of_form || (reading->remedies && !can_amend(form)))
         reading->remedies |= REMAKE;
     if (reading->remedies & AVOID_KERNEL && reading->remedies & REMAKE)
@@ -238,7 +239,8 @@ static void review_fill(const memkind_runtime_ *hip, Reading *reading, int is_st
         takes_update(hip, fill, fill->width))
         return;
     /* The cure gives a graph more nodes, and of other types, so it is made only if asked for or for free. */
-    int can_copy_rows = fill->dst.memory.type == MEMKIND_DEVICE && fill->dst.memory.device == fill->gpu;
+    int can_copy_rows = fill->dst.memory.type == MEMKIND_DEVICE && fill->dst.memory.device == fill->gpu &&
+                        !fill->left_count;
     if (reading->remedies & REMAKE ? fill->by_rows || can_copy_rows : is_strict && can_copy_rows && !fill->is_node)
         avoid(hip, reading, MEMKIND_MEMSET_UPDATE_REFUSED_, REMAKE), fill->by_rows = 1;
     else memkind_note_left_(hip, fill, MEMKIND_MEMSET_UPDATE_REFUSED_);
