@@ -349,9 +349,11 @@ class Quirk:
         "from 5.3", [WRONG, CRASH],
         "A 2D memset of 16-bit or 32-bit items writes up to 15 items past each row",
         "Fills one row, and copies it", "measured; before 7.1 only nodes have such items",
-        avoided_by=EVERY_WAY, limits=[REFUSED_IN_MEMSET_NODES],
-        if_left="Give the node a width of a multiple of 16 items, or memory from hipMallocPitch.",
+        avoided_by=EVERY_WAY, limits=[Limit([DROP_IN, GUARD], "pitched memory"), REFUSED_IN_MEMSET_NODES],
+        if_left="Make the node's width a multiple of 16 items, or the width given to hipMallocPitch.",
         witnesses=[W("device", mode="capture", form="memset node", variants="32_bit_items", slack=64),
+                   W("pitched", mode="capture", form="memset node", variants="32_bit_items", strides=(512, 1),
+                     slack=64),
                    W("device", form="driver-style memset", variants="16_bit_items", slack=64,
                      shows_on="from 7.1")])
     WIDE_MEMSET_UNALIGNED = Record(
@@ -369,7 +371,8 @@ class Quirk:
                    W("device", shape=(8,), mode="capture", form="memset", gpus=(0, 1, 0),
                      needs="no peer access")])
     MEMSET_CHUNK_BOUNDS = Record(
-        "from 6.2", [REFUSAL], "A 2D or 3D memset across chunks of VMM memory or of a pool fails",
+        "from 6.2", [REFUSAL],
+        "A memset across chunks of VMM memory or of a pool fails. From 6.4 a 1D one works",
         "Splits it at the chunks' seams", "measured", avoided_by=EVERY_WAY, limits=[IN_MEMSET_NODES],
         if_left=CAPTURE_IT,
         witnesses=[W("vmm_chunks", form="memset"),

@@ -47,7 +47,8 @@ static inline int memkind_judge_captured_fill_(const memkind_runtime_ *hip, memk
     if (fill->dst.memory.type == MEMKIND_PINNED) memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
     if (fill->axes == 1) return 1;
     if (fill->is_node) memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_WRONG_);
-    else memkind_note_(hip, fill, fill->axes == 2 ? MEMKIND_CAPTURED_MEMSET_REFUSED_ : MEMKIND_CAPTURED_MEMSET_LOST_);
+    else if (fill->axes == 2) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_REFUSED_);
+    else memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOST_);
     if (fill->depth > 1) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_SLICES_WRONG_);
     if (!fill->is_node && memkind_period_(fill->pattern) > 1)
         memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOSES_ITEM_SIZE_);
@@ -63,14 +64,16 @@ static inline void memkind_place_fill_(const memkind_runtime_ *hip, memkind_copy
     if (dst->memory.is_virtual) {
         if (memkind_access_(hip, fill->gpu, dst->pointer) & MEMKIND_WRITE_) return;
         owner = memkind_user_(hip, owner, dst->pointer);
+        if (owner >= 0 && !(memkind_access_(hip, owner, dst->pointer) & MEMKIND_WRITE_))
+            owner = MEMKIND_NO_GPU_;
     } else {
         if (owner == fill->gpu) return;
         is_grantable = memkind_are_peers_(hip, fill->gpu, owner) && !memkind_is_ipc_(hip, dst);
-        if (is_grantable && (is_linear || memkind_grantee_(hip, fill->gpu, dst->pointer) == fill->gpu)) return;
+        if (is_grantable && (is_linear || memkind_grantee_(hip, fill->gpu, dst->pointer) == fill->gpu))
+            return;
     }
     if (!memkind_is_captured_(hip, fill)) {
-        if (owner < 0 || (dst->memory.is_virtual && !(memkind_access_(hip, owner, dst->pointer) & MEMKIND_WRITE_)))
-            memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+        if (owner < 0) memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
         else if (memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_)) fill->gpu = owner;
     } else if (is_grantable) {
         fill->by_rows |= memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
@@ -101,17 +104,19 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
         memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_);
     if (fill->is_malformed || (fill->overruns = !memkind_is_in_bounds_(hip, fill, dst))) return;
     is_captured = (fill->axes > 1 || memory->type == MEMKIND_PINNED) && memkind_is_captured_(hip, fill);
-    fill->is_cut = fill->axes > 1, fill->by_rows = on_cpu || memkind_period_(fill->pattern) > 1;
+    fill->is_cut = fill->axes > 1 || hip->version < 604; /* later, HIP lets a 1D fill cross chunks */
+    fill->by_rows = on_cpu || memkind_period_(fill->pattern) > 1;
     if (is_captured && !memkind_judge_captured_fill_(hip, fill)) fill->by_rows = 1;
     if (is_one_run && !memkind_is_dense_(fill)) memkind_note_(hip, fill, MEMKIND_MEMSET_IGNORES_SLICE_PITCH_);
     if (on_cpu && has_rows && fill->height > 1) memkind_note_(hip, fill, on_cpu);
-    if (fill->axes > 1 && memory->is_virtual && bytes > block_end - dst->address)
+    if (fill->is_cut && memory->is_virtual && bytes > block_end - dst->address)
         memkind_note_(hip, fill, MEMKIND_MEMSET_CHUNK_BOUNDS_);
     if (!has_rows && memkind_is_too_short_(hip, dst, bytes))
         memkind_note_(hip, fill, MEMKIND_UNALIGNED_MEMSET_OVERRUNS_);
     if (fill->item > 1 && !on_cpu) {
-        int is_lone_item = bytes == fill->item && hip->version >= 602; /* which HIP then gets right */
-        if ((dst->address | (has_rows ? dst->pitch : 0)) % fill->item && !is_lone_item)
+        /* From 6.2, HIP is right about items that end by the next 16-byte boundary. */
+        int is_brief = !has_rows && bytes <= (0 - dst->address) % 16 && hip->version >= 602;
+        if ((dst->address | (has_rows ? dst->pitch : 0)) % fill->item && !is_brief)
             memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
         if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
     }

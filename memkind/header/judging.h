@@ -93,7 +93,8 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
 /* Returns whether a side is unmapped. A graph may find it mapped by its launch. */
 static inline int memkind_judge_unmapped_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     if (!copy->dst.memory.is_unmapped && !copy->src.memory.is_unmapped) return 0;
-    if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    if (memkind_is_captured_(hip, copy))
+        memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
     else memkind_note_refusal_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
     return 1;
 }

@@ -160,7 +160,8 @@ static inline int memkind_is_elsewhere_(const memkind_copy_ *copy, const memkind
 }
 
 /* The fault, if a graph on the copy's GPU cannot be trusted with a call on another GPU's memory. */
-static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear) {
+static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
+                                       int is_linear) {
     const memkind_side_ *far = memkind_is_elsewhere_(copy, &copy->src) ? &copy->src : &copy->dst;
     const memkind_memory_ *other = far == &copy->src ? &copy->dst.memory : &copy->src.memory;
     int is_on_device = other->type == MEMKIND_DEVICE;
@@ -181,7 +182,7 @@ static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkin
 
 /* A captured copy cannot move to another GPU, but it may be safe as 1D calls, or as a 2D one. */
 static inline void memkind_place_captured_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int is_linear = copy->linear_rows, fault = memkind_judge_graph_(hip, copy, is_linear);
+    int is_linear = copy->axes == 1, fault = memkind_judge_graph_(hip, copy, is_linear);
     if (!fault) return;
     copy->kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
     if (memkind_judge_graph_(hip, copy, !is_linear)) memkind_leave_to_hip_(hip, copy, fault);

@@ -1,12 +1,17 @@
 /* ---- Making a fill ---- */
 
-typedef struct { unsigned char *first; size_t width, height, depth, pitch, slice; uint32_t pattern; } memkind_host_fill_;
+typedef struct {
+    unsigned char *first;
+    size_t width, height, depth, pitch, slice;
+    uint32_t pattern;
+} memkind_host_fill_;
 
 static inline void memkind_run_host_fill_(void *of_fill) {
     const memkind_host_fill_ *fill = (const memkind_host_fill_ *)of_fill;
     size_t row, done;
     for (row = 0; row < fill->height * fill->depth; row++) {
-        unsigned char *bytes = fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
+        unsigned char *bytes =
+            fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
         memcpy(bytes, &fill->pattern, fill->width < 4 ? fill->width : 4);
         for (done = 4; done < fill->width; done *= 2)
             memcpy(bytes + done, bytes, fill->width - done < done ? fill->width - done : done);
@@ -32,7 +37,8 @@ static inline int memkind_fill_short_(const memkind_runtime_ *hip, const memkind
     int value = (int)(row->pattern & 0xFF);
     if (!memkind_is_captured_(hip, row)) return hip->fill3d_async(place, value, extent, row->stream);
     memset(runs[value], value, sizeof runs[value]);
-    return hip->copy1d_async(row->dst.address, (uintptr_t)runs[value], count, MEMKIND_TO_DEVICE_, row->stream);
+    return hip->copy1d_async(row->dst.address, (uintptr_t)runs[value], count, MEMKIND_TO_DEVICE_,
+                             row->stream);
 }
 
 /* One row, as runs of aligned items that stay within a block. Bytes that fit no item go singly. */
@@ -45,7 +51,8 @@ static inline int memkind_fill_row_(const memkind_runtime_ *hip, memkind_copy_ *
         int is_short = memkind_is_too_short_(hip, dst, count -= count % item), value = (int)row->pattern;
         if (dst->address % item || !count || (is_short && item > 1)) count = 1;
         if (memkind_is_too_short_(hip, dst, count)) status = memkind_fill_short_(hip, row, count);
-        else if (count == 1 || item == 1) status = hip->fill8_async(dst->address, value & 0xFF, count, row->stream);
+        else if (count == 1 || item == 1)
+            status = hip->fill8_async(dst->address, value & 0xFF, count, row->stream);
         else if (item == 2) status = hip->fill16_async(dst->address, value & 0xFFFF, count / 2, row->stream);
         else status = hip->fill32_async(dst->address, value, count / 4, row->stream);
         row->dst.address += count, row->width -= count, row->pattern = memkind_rotate_(row->pattern, count);
@@ -77,8 +84,8 @@ static inline int memkind_send_fill_(const memkind_runtime_ *hip, memkind_copy_ 
     /* HIP wants room for the padding of a captured fill's last row: MEMSET_NODE_MISCHECKED. */
     is_padded = dst->pitch * piece.height <= memkind_block_bytes_(&dst->memory);
     if (fits && !piece.by_rows && piece.depth == 1 && (is_padded || !memkind_is_captured_(hip, &piece)))
-        return hip->fill2d_async(dst->address, dst->pitch, (int)(piece.pattern & 0xFF), piece.width, piece.height,
-                                 piece.stream);
+        return hip->fill2d_async(dst->address, dst->pitch, (int)(piece.pattern & 0xFF), piece.width,
+                                 piece.height, piece.stream);
     length = piece.depth > 1 ? &piece.depth : &piece.height, step = piece.depth > 1 ? dst->slice : dst->pitch;
     rest = *length / 2, *length -= rest;
     if ((status = memkind_send_fill_(hip, piece)) != 0) return status;

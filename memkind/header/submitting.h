@@ -3,7 +3,8 @@
 /* Whether HIP's blocking call would return before it is done. */
 static inline int memkind_returns_early_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
-    if (copy->item) return hip->version >= 504 && dst->type == MEMKIND_DEVICE && copy->dst.address == dst->base;
+    if (copy->item)
+        return hip->version >= 504 && dst->type == MEMKIND_DEVICE && copy->dst.address == dst->base;
     if (!hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_]) return 0;
     if (copy->axes > 1) return copy->kind == MEMKIND_ON_DEVICE_;
     return memkind_kind_between_(dst->type, src->type) == MEMKIND_ON_DEVICE_ && dst->device == src->device;
@@ -110,7 +111,8 @@ static inline int memkind_memcpy_batch_async(void *const *dsts, const void *cons
     size_t index;
     const memkind_runtime_ *hip = memkind_find_(&own, &status);
     if (!hip) return status;
-    if (count && (!dsts || !srcs || !sizes || count > INTPTR_MAX / sizeof *sizes)) return memkind_refuse_(hip);
+    if (count && (!dsts || !srcs || !sizes || count > INTPTR_MAX / sizeof *sizes))
+        return memkind_refuse_(hip);
     for (is_checked = 0; is_checked < 2; is_checked++) {
         for (index = 0; index < count && !status; index++) {
             size_t size = sizes[index];

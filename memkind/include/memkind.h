@@ -12,7 +12,7 @@
 #ifndef MEMKIND_HIP_COPIES_H
 #define MEMKIND_HIP_COPIES_H
 
-#define MEMKIND_VERSION 800 /* 10000 * major + 100 * minor + patch */
+#define MEMKIND_VERSION 900 /* 10000 * major + 100 * minor + patch */
 
 #if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
 #error "memkind.h calls AMD's HIP runtime, which HIP's NVIDIA platform lacks. Use HIP's own copies there."
@@ -922,7 +922,8 @@ static inline int memkind_is_elsewhere_(const memkind_copy_ *copy, const memkind
 }
 
 /* The fault, if a graph on the copy's GPU cannot be trusted with a call on another GPU's memory. */
-static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int is_linear) {
+static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy,
+                                       int is_linear) {
     const memkind_side_ *far = memkind_is_elsewhere_(copy, &copy->src) ? &copy->src : &copy->dst;
     const memkind_memory_ *other = far == &copy->src ? &copy->dst.memory : &copy->src.memory;
     int is_on_device = other->type == MEMKIND_DEVICE;
@@ -943,7 +944,7 @@ static inline int memkind_judge_graph_(const memkind_runtime_ *hip, const memkin
 
 /* A captured copy cannot move to another GPU, but it may be safe as 1D calls, or as a 2D one. */
 static inline void memkind_place_captured_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
-    int is_linear = copy->linear_rows, fault = memkind_judge_graph_(hip, copy, is_linear);
+    int is_linear = copy->axes == 1, fault = memkind_judge_graph_(hip, copy, is_linear);
     if (!fault) return;
     copy->kind = memkind_kind_between_(copy->dst.memory.type, copy->src.memory.type);
     if (memkind_judge_graph_(hip, copy, !is_linear)) memkind_leave_to_hip_(hip, copy, fault);
@@ -1068,7 +1069,8 @@ static inline int memkind_survey_(const memkind_runtime_ *hip, memkind_copy_ *co
 /* Returns whether a side is unmapped. A graph may find it mapped by its launch. */
 static inline int memkind_judge_unmapped_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     if (!copy->dst.memory.is_unmapped && !copy->src.memory.is_unmapped) return 0;
-    if (memkind_is_captured_(hip, copy)) memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
+    if (memkind_is_captured_(hip, copy))
+        memkind_leave_to_hip_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
     else memkind_note_refusal_(hip, copy, MEMKIND_UNMAPPED_TAKEN_FOR_PAGEABLE_);
     return 1;
 }
@@ -1148,7 +1150,8 @@ static inline int memkind_judge_captured_fill_(const memkind_runtime_ *hip, memk
     if (fill->dst.memory.type == MEMKIND_PINNED) memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
     if (fill->axes == 1) return 1;
     if (fill->is_node) memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_WRONG_);
-    else memkind_note_(hip, fill, fill->axes == 2 ? MEMKIND_CAPTURED_MEMSET_REFUSED_ : MEMKIND_CAPTURED_MEMSET_LOST_);
+    else if (fill->axes == 2) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_REFUSED_);
+    else memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOST_);
     if (fill->depth > 1) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_SLICES_WRONG_);
     if (!fill->is_node && memkind_period_(fill->pattern) > 1)
         memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_LOSES_ITEM_SIZE_);
@@ -1164,14 +1167,16 @@ static inline void memkind_place_fill_(const memkind_runtime_ *hip, memkind_copy
     if (dst->memory.is_virtual) {
         if (memkind_access_(hip, fill->gpu, dst->pointer) & MEMKIND_WRITE_) return;
         owner = memkind_user_(hip, owner, dst->pointer);
+        if (owner >= 0 && !(memkind_access_(hip, owner, dst->pointer) & MEMKIND_WRITE_))
+            owner = MEMKIND_NO_GPU_;
     } else {
         if (owner == fill->gpu) return;
         is_grantable = memkind_are_peers_(hip, fill->gpu, owner) && !memkind_is_ipc_(hip, dst);
-        if (is_grantable && (is_linear || memkind_grantee_(hip, fill->gpu, dst->pointer) == fill->gpu)) return;
+        if (is_grantable && (is_linear || memkind_grantee_(hip, fill->gpu, dst->pointer) == fill->gpu))
+            return;
     }
     if (!memkind_is_captured_(hip, fill)) {
-        if (owner < 0 || (dst->memory.is_virtual && !(memkind_access_(hip, owner, dst->pointer) & MEMKIND_WRITE_)))
-            memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
+        if (owner < 0) memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
         else if (memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_)) fill->gpu = owner;
     } else if (is_grantable) {
         fill->by_rows |= memkind_note_(hip, fill, MEMKIND_MEMSET_ON_WRONG_GPU_);
@@ -1202,17 +1207,19 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
         memkind_note_refusal_(hip, fill, MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_);
     if (fill->is_malformed || (fill->overruns = !memkind_is_in_bounds_(hip, fill, dst))) return;
     is_captured = (fill->axes > 1 || memory->type == MEMKIND_PINNED) && memkind_is_captured_(hip, fill);
-    fill->is_cut = fill->axes > 1, fill->by_rows = on_cpu || memkind_period_(fill->pattern) > 1;
+    fill->is_cut = fill->axes > 1 || hip->version < 604; /* later, HIP lets a 1D fill cross chunks */
+    fill->by_rows = on_cpu || memkind_period_(fill->pattern) > 1;
     if (is_captured && !memkind_judge_captured_fill_(hip, fill)) fill->by_rows = 1;
     if (is_one_run && !memkind_is_dense_(fill)) memkind_note_(hip, fill, MEMKIND_MEMSET_IGNORES_SLICE_PITCH_);
     if (on_cpu && has_rows && fill->height > 1) memkind_note_(hip, fill, on_cpu);
-    if (fill->axes > 1 && memory->is_virtual && bytes > block_end - dst->address)
+    if (fill->is_cut && memory->is_virtual && bytes > block_end - dst->address)
         memkind_note_(hip, fill, MEMKIND_MEMSET_CHUNK_BOUNDS_);
     if (!has_rows && memkind_is_too_short_(hip, dst, bytes))
         memkind_note_(hip, fill, MEMKIND_UNALIGNED_MEMSET_OVERRUNS_);
     if (fill->item > 1 && !on_cpu) {
-        int is_lone_item = bytes == fill->item && hip->version >= 602; /* which HIP then gets right */
-        if ((dst->address | (has_rows ? dst->pitch : 0)) % fill->item && !is_lone_item)
+        /* From 6.2, HIP is right about items that end by the next 16-byte boundary. */
+        int is_brief = !has_rows && bytes <= (0 - dst->address) % 16 && hip->version >= 602;
+        if ((dst->address | (has_rows ? dst->pitch : 0)) % fill->item && !is_brief)
             memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
         if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
     }
@@ -1359,13 +1366,18 @@ static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memk
 
 /* ---- Making a fill ---- */
 
-typedef struct { unsigned char *first; size_t width, height, depth, pitch, slice; uint32_t pattern; } memkind_host_fill_;
+typedef struct {
+    unsigned char *first;
+    size_t width, height, depth, pitch, slice;
+    uint32_t pattern;
+} memkind_host_fill_;
 
 static inline void memkind_run_host_fill_(void *of_fill) {
     const memkind_host_fill_ *fill = (const memkind_host_fill_ *)of_fill;
     size_t row, done;
     for (row = 0; row < fill->height * fill->depth; row++) {
-        unsigned char *bytes = fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
+        unsigned char *bytes =
+            fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
         memcpy(bytes, &fill->pattern, fill->width < 4 ? fill->width : 4);
         for (done = 4; done < fill->width; done *= 2)
             memcpy(bytes + done, bytes, fill->width - done < done ? fill->width - done : done);
@@ -1391,7 +1403,8 @@ static inline int memkind_fill_short_(const memkind_runtime_ *hip, const memkind
     int value = (int)(row->pattern & 0xFF);
     if (!memkind_is_captured_(hip, row)) return hip->fill3d_async(place, value, extent, row->stream);
     memset(runs[value], value, sizeof runs[value]);
-    return hip->copy1d_async(row->dst.address, (uintptr_t)runs[value], count, MEMKIND_TO_DEVICE_, row->stream);
+    return hip->copy1d_async(row->dst.address, (uintptr_t)runs[value], count, MEMKIND_TO_DEVICE_,
+                             row->stream);
 }
 
 /* One row, as runs of aligned items that stay within a block. Bytes that fit no item go singly. */
@@ -1404,7 +1417,8 @@ static inline int memkind_fill_row_(const memkind_runtime_ *hip, memkind_copy_ *
         int is_short = memkind_is_too_short_(hip, dst, count -= count % item), value = (int)row->pattern;
         if (dst->address % item || !count || (is_short && item > 1)) count = 1;
         if (memkind_is_too_short_(hip, dst, count)) status = memkind_fill_short_(hip, row, count);
-        else if (count == 1 || item == 1) status = hip->fill8_async(dst->address, value & 0xFF, count, row->stream);
+        else if (count == 1 || item == 1)
+            status = hip->fill8_async(dst->address, value & 0xFF, count, row->stream);
         else if (item == 2) status = hip->fill16_async(dst->address, value & 0xFFFF, count / 2, row->stream);
         else status = hip->fill32_async(dst->address, value, count / 4, row->stream);
         row->dst.address += count, row->width -= count, row->pattern = memkind_rotate_(row->pattern, count);
@@ -1436,8 +1450,8 @@ static inline int memkind_send_fill_(const memkind_runtime_ *hip, memkind_copy_ 
     /* HIP wants room for the padding of a captured fill's last row: MEMSET_NODE_MISCHECKED. */
     is_padded = dst->pitch * piece.height <= memkind_block_bytes_(&dst->memory);
     if (fits && !piece.by_rows && piece.depth == 1 && (is_padded || !memkind_is_captured_(hip, &piece)))
-        return hip->fill2d_async(dst->address, dst->pitch, (int)(piece.pattern & 0xFF), piece.width, piece.height,
-                                 piece.stream);
+        return hip->fill2d_async(dst->address, dst->pitch, (int)(piece.pattern & 0xFF), piece.width,
+                                 piece.height, piece.stream);
     length = piece.depth > 1 ? &piece.depth : &piece.height, step = piece.depth > 1 ? dst->slice : dst->pitch;
     rest = *length / 2, *length -= rest;
     if ((status = memkind_send_fill_(hip, piece)) != 0) return status;
@@ -1463,7 +1477,8 @@ static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_
 /* Whether HIP's blocking call would return before it is done. */
 static inline int memkind_returns_early_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
     const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
-    if (copy->item) return hip->version >= 504 && dst->type == MEMKIND_DEVICE && copy->dst.address == dst->base;
+    if (copy->item)
+        return hip->version >= 504 && dst->type == MEMKIND_DEVICE && copy->dst.address == dst->base;
     if (!hip->has[MEMKIND_DEVICE_COPY_RETURNS_EARLY_]) return 0;
     if (copy->axes > 1) return copy->kind == MEMKIND_ON_DEVICE_;
     return memkind_kind_between_(dst->type, src->type) == MEMKIND_ON_DEVICE_ && dst->device == src->device;
@@ -1570,7 +1585,8 @@ static inline int memkind_memcpy_batch_async(void *const *dsts, const void *cons
     size_t index;
     const memkind_runtime_ *hip = memkind_find_(&own, &status);
     if (!hip) return status;
-    if (count && (!dsts || !srcs || !sizes || count > INTPTR_MAX / sizeof *sizes)) return memkind_refuse_(hip);
+    if (count && (!dsts || !srcs || !sizes || count > INTPTR_MAX / sizeof *sizes))
+        return memkind_refuse_(hip);
     for (is_checked = 0; is_checked < 2; is_checked++) {
         for (index = 0; index < count && !status; index++) {
             size_t size = sizes[index];

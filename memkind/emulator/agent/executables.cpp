@@ -1,4 +1,4 @@
-// Loading code objects. A symbol's handle is the address of its Symbol, and a kernel object that of its Kernel.
+// Loading code objects. A symbol's handle is the address of its Symbol, a kernel object that of its Kernel.
 #include <list>
 
 #include "address_space.hpp"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from memkind._driver import Memory
 from memkind._quirks import Symptom, Way
+from memkind._quirks.records import GUARDED
 from memkind.fuzz.cases import Case, Copy, Variant
 from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Crew, Outcome
@@ -15,9 +16,7 @@ _ROUNDS = 2
 
 # The header makes the call with the explicit kind, and the guard and the drop-in are given both kinds. The
 # engine has no excuses, and its arguments are not HIP's.
-_RAW_PEERS = {
-    way: ("explicit",) if way is Way.HEADER else RAW_SUBJECTS for way in Way if way is not Way.ENGINE
-}
+_RAW_PEERS = {Way.HEADER: ("explicit",), **dict.fromkeys(GUARDED, RAW_SUBJECTS)}
 
 
 def _harm(outcome: Outcome) -> int | None:

@@ -288,7 +288,7 @@ MEMSET_RULES: dict[Record, Rule] = {
     Quirk.MEMSET_CHUNK_BOUNDS:
         lambda case: _crosses_chunks(case, case.dst) or _leaves_pool_chunk(case, case.dst),
     Quirk.MEMSET_NODE_MISCHECKED: _is_unpadded_memset_node,
-    Quirk.MEMSET_UPDATE_REFUSED: lambda case: case.variants & UPDATES and case.extent[1] > 1,
+    Quirk.MEMSET_UPDATE_REFUSED: lambda case: case.variants & UPDATES and math.prod(case.extent[1:]) > 1,
 }
 # fmt: on
 NARROWER_RULES: dict[tuple[Record, Symptom], Rule] = {

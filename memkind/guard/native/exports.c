@@ -1,6 +1,7 @@
 /* memkind.h and the guard's review as a plain library, for the drop-ins and the fuzzer. See rules.py. */
 #include "forms.c"
 #include "verdict.c"
+#include "fill_verdict.c"
 #include "review.c"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -15,7 +16,8 @@ EXPORT int start_rules(memkind_runtime_ *hip, void *library) {
 }
 
 /* The drop-ins' own copies wait too. */
-EXPORT int apply_rules(const memkind_runtime_ *hip, const Call *call, Arguments *arguments, Structure *structure) {
+EXPORT int apply_rules(const memkind_runtime_ *hip, const Call *call, Arguments *arguments,
+                       Structure *structure) {
     return review_call(&(Review){.hip = hip, .mode = WAITS, .call = call}, arguments, structure);
 }
 
@@ -28,14 +30,15 @@ EXPORT int make_fill(int axes, int blocking, const Arguments *call) {
     const memkind_pitched_ptr block = {(void *)call->dst, call->dst_pitch, 0, call->dst_rows};
     const memkind_extent extent = {call->width, call->height, call->depth};
     void *dst = block.ptr, *stream = (void *)call->stream;
+    size_t pitch = block.pitch, width = extent.width, height = extent.height;
     int value = (int)call->value;
     if (axes == 1)
-        return blocking ? memkind_memset(dst, value, extent.width)
-                        : memkind_memset_async(dst, value, extent.width, stream);
+        return blocking ? memkind_memset(dst, value, width) : memkind_memset_async(dst, value, width, stream);
     if (axes == 2)
-        return blocking ? memkind_memset2d(dst, block.pitch, value, extent.width, extent.height)
-                        : memkind_memset2d_async(dst, block.pitch, value, extent.width, extent.height, stream);
-    return blocking ? memkind_memset3d(block, value, extent) : memkind_memset3d_async(block, value, extent, stream);
+        return blocking ? memkind_memset2d(dst, pitch, value, width, height)
+                        : memkind_memset2d_async(dst, pitch, value, width, height, stream);
+    return blocking ? memkind_memset3d(block, value, extent)
+                    : memkind_memset3d_async(block, value, extent, stream);
 }
 
 EXPORT int make_copy(int axes, int blocking, const Arguments *call) {

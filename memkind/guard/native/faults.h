@@ -41,7 +41,7 @@ static const struct { Harm harm; const char *advice; } FAULTS[MEMKIND_QUIRK_COUN
     [MEMKIND_MANAGED_MEMSET_FILLS_ONE_ROW_] = {WRONG_BYTES, "Capture the call from a stream, in place of adding a node."},
     [MEMKIND_MEMSET_IGNORES_SLICE_PITCH_] = {WRONG_BYTES, ""},
     [MEMKIND_MEMSET_NARROW_PITCH_ACCEPTED_] = {LOUD, "Pass a pitch of at least the width."},
-    [MEMKIND_WIDE_MEMSET_OVERRUNS_] = {WRONG_BYTES, "Give the node a width of a multiple of 16 items, or memory from hipMallocPitch."},
+    [MEMKIND_WIDE_MEMSET_OVERRUNS_] = {WRONG_BYTES, "Make the node's width a multiple of 16 items, or the width given to hipMallocPitch."},
     [MEMKIND_WIDE_MEMSET_UNALIGNED_] = {WRONG_BYTES, "Align the address and the pitch to the item."},
     [MEMKIND_MEMSET_ON_WRONG_GPU_] = {LOUD, "Use a stream of the GPU that owns the memory."},
     [MEMKIND_MEMSET_CHUNK_BOUNDS_] = {LOUD, "Capture the call from a stream, in place of adding a node."},

@@ -3,7 +3,13 @@
 
 #include <stddef.h>
 
-typedef struct { uintptr_t dst; unsigned item; size_t height, pitch; unsigned value; size_t width; } FillParms;
+typedef struct { /* hipMemsetParams */
+    uintptr_t dst;
+    unsigned item;
+    size_t height, pitch;
+    unsigned value;
+    size_t width;
+} FillParms;
 
 #define MEMKIND_MORE_ENTRY_POINTS_(X) \
     X(symbol_address, "hipGetSymbolAddress", (uintptr_t *, uintptr_t), 1) \
@@ -60,6 +66,7 @@ typedef struct {
     DriverPlace *dst_place, *src_place; /* the same, for a driver-style call */
     int dst_gpu, src_gpu;               /* of a peer copy */
     int must_read_source;               /* before it returns */
+    int is_doubtful;                    /* a node that keeps a fault, and yet may never give wrong bytes */
 } Reading;
 
 enum { KIND_WITHOUT_COMPUTE_UNITS = 1024, MEMCPY_NODE = 1, MEMSET_NODE = 2 };
@@ -139,14 +146,13 @@ static int read_gpus(const memkind_runtime_ *hip, Reading *reading, int dst_gpu,
 }
 
 static int read_symbol_copy(const memkind_runtime_ *hip, Form form, const Arguments *call, Reading *reading) {
-    uintptr_t symbol = form == TO_SYMBOL ? call->dst : call->src, address;
+    uintptr_t dst = call->dst, src = call->src, *side = form == TO_SYMBOL ? &dst : &src, symbol = *side;
     size_t size;
-    if (!symbol || memkind_quietly_(hip, hip->symbol_address(&address, symbol) || hip->symbol_size(&size, symbol)))
-        return 0;
-    address += call->offset;
+    if (!symbol || memkind_quietly_(hip, hip->symbol_address(side, symbol))) return 0;
+    if (memkind_quietly_(hip, hip->symbol_size(&size, symbol))) return 0;
+    *side += call->offset;
     return memkind_advance_(call->offset, 1, call->width) <= size &&
-           read_linear(reading, form == TO_SYMBOL ? address : call->dst, form == TO_SYMBOL ? call->src : address,
-                       call->width, (int)call->kind) &&
+           read_linear(reading, dst, src, call->width, (int)call->kind) &&
            (form == TO_SYMBOL ? reading->dst_label : reading->src_label) != HOST;
 }
 
@@ -169,11 +175,12 @@ static int read_batch_entry(const BatchEntry *entry, memkind_call3d_ *call, Read
 static int read_fill(const Call *call, const Arguments *given, memkind_copy_ *fill) {
     unsigned item = call->flags & ITEMS_32 ? 4 : call->flags & ITEMS_16 ? 2 : 1;
     size_t bytes = memkind_advance_(0, given->width, item);
+    uint32_t value = (uint32_t)given->value;
     if (call->form == FILL_1D)
-        memkind_read_fill_(fill, 1, given->dst, bytes, 0, (memkind_extent){bytes, 1, 1}, item, given->value);
+        memkind_read_fill_(fill, 1, given->dst, bytes, 0, (memkind_extent){bytes, 1, 1}, item, value);
     else
         memkind_read_fill_(fill, call->form == FILL_2D ? 2 : 3, given->dst, given->dst_pitch, given->dst_rows,
-                           (memkind_extent){given->width, given->height, given->depth}, item, given->value);
+                           (memkind_extent){given->width, given->height, given->depth}, item, value);
     /* HIP would put such slices in one place. */
     fill->is_malformed |= given->depth > 1 && !given->dst_rows && given->dst_pitch != given->width;
     return 1;
@@ -198,7 +205,7 @@ int read_call(const memkind_runtime_ *hip, const Call *row, const Arguments *cal
     const void *given = (const void *)call->parms;
     memkind_copy_ *copy = &reading->copy;
     Form form = row->form;
-    reading->remedies = reading->must_read_source = 0;
+    reading->remedies = reading->must_read_source = reading->is_doubtful = 0;
     reading->parms = NULL, reading->dst_place = reading->src_place = NULL;
     if (form >= PARMS_3D && !given) return 0;
     switch (form) {
@@ -225,7 +232,8 @@ int read_call(const memkind_runtime_ *hip, const Call *row, const Arguments *cal
         const Peer3D *peer = given;
         structure->parms = (memkind_call3d_){{peer->src.array, peer->src.at, peer->src.in, peer->dst.array,
                                               peer->dst.at, peer->dst.in, peer->extent}, MEMKIND_ON_DEVICE_};
-        return read_gpus(hip, reading, peer->dst.gpu, peer->src.gpu) && read_parms(reading, &structure->parms);
+        return read_gpus(hip, reading, peer->dst.gpu, peer->src.gpu) &&
+               read_parms(reading, &structure->parms);
     }
     case TO_SYMBOL:
     case FROM_SYMBOL:
@@ -244,8 +252,8 @@ int read_call(const memkind_runtime_ *hip, const Call *row, const Arguments *cal
     case DRIVER_FILL_PARMS: {
         if (!takes_old_fill_parms(hip, form)) return read_fill_node(*(const FillParms *)given, copy);
         const FillParmsBefore7 *old = given;
-        return read_fill_node((FillParms){old->dst, old->item, old->height, old->pitch, old->value, old->width},
-                              copy);
+        FillParms node = {old->dst, old->item, old->height, old->pitch, old->value, old->width};
+        return read_fill_node(node, copy);
     }
     case PARMS_3D:
         return read_parms(reading, memcpy(&structure->parms, given, sizeof structure->parms));
@@ -282,9 +290,10 @@ static void amend_fill_node(const memkind_runtime_ *hip, Form form, const memkin
                             Structure *structure) {
     unsigned item = fill->item, value = fill->pattern >> (32 - 8 * item);
     FillParms node = {fill->dst.address, item, fill->height, fill->dst.pitch, value, fill->width / item};
+    FillParmsBefore7 old = {node.dst, node.pitch, value, item, node.width, node.height};
     if (form == NODE_PARMS) structure->fill_node.parms = node;
     else if (!takes_old_fill_parms(hip, form)) structure->fill = node;
-    else structure->fill_before_7 = (FillParmsBefore7){node.dst, node.pitch, value, item, node.width, node.height};
+    else structure->fill_before_7 = old;
 }
 
 /* The other forms lack the arguments that a remedy would change. */

@@ -30,7 +30,8 @@ static int write_quietly(int file, const char *line) {
     pthread_sigmask(SIG_BLOCK, &signals, &before);
     sigpending(&pending);
     while ((written = write(file, line, strlen(line))) < 0 && errno == EINTR) continue;
-    int error = written < 0 ? errno : ENOSPC, caused = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+    int error = written < 0 ? errno : ENOSPC;
+    int caused = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
     if (caused && !sigismember(&pending, caused)) {
         sigemptyset(&signals), sigaddset(&signals, caused);
         sigtimedwait(&signals, NULL, &(struct timespec){0, 0});
@@ -96,8 +97,9 @@ static void say(int places, const char *format, ...) {
 
 /* All is copied, since the program may change its environment and its folder. */
 static void start_output(void) {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
-                                        "PALS_RANKID", "ALPS_APP_PE", "FLUX_TASK_RANK", "SLURM_PROCID"};
+    static const char *const ranks[] = {
+        "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+        "PALS_RANKID", "ALPS_APP_PE", "FLUX_TASK_RANK", "SLURM_PROCID"};
     const char *log = getenv("MEMKIND_GUARD_LOG");
     char folder[PATH_MAX] = "";
     size_t length = 0;

@@ -9,6 +9,7 @@
 #include "libraries.c"
 #include "forms.c"
 #include "verdict.c"
+#include "fill_verdict.c"
 #include "review.c"
 #include "output.c"
 #include "report.c"

@@ -48,8 +48,9 @@ static void describe(const Site *site, unsigned long count) {
         snprintf(release, sizeof release, " on HIP %d.%d%s", pretended_version / 100, pretended_version % 100,
                  site->is_new ? " (not on the HIP in use)" : "");
     if (is_fault)
-        snprintf(harm, sizeof harm, ", which%s%s %s", observes || site->fate == MEMKIND_LEFT_ ? "" : " unguarded",
-                 release, harms[FAULTS[site->fault].harm]);
+        snprintf(harm, sizeof harm, ", which%s%s %s",
+                 observes || site->fate == MEMKIND_LEFT_ ? "" : " unguarded", release,
+                 harms[FAULTS[site->fault].harm]);
     say(FINDING, "%s%s %s from %s: %s%s%s%s%s", verbs[observes ? 0 : site->fate][count > 0], calls,
         site->call->name, site->library, QUIRKS[site->fault].name, harm, verbs[observes ? site->fate : 0][2],
         *advice ? ". " : "", advice);
@@ -76,7 +77,8 @@ static const Call *call_of(const Site *site) { return __atomic_load_n(&site->cal
 /* Null if the table is full. */
 static Site *new_site(int is_first_of_fault, unsigned *index) {
     for (*index = sites_in_use(); is_first_of_fault || *index < MOST_SITES;)
-        if (__atomic_compare_exchange_n(&site_count, index, *index + 1, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        if (__atomic_compare_exchange_n(&site_count, index, *index + 1, 0, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
             return &sites[*index];
     return NULL;
 }
@@ -142,8 +144,8 @@ static int is_announced; /* for this process */
 /* Without this line, a log could not tell a job that has no faults from one that lost the guard. */
 static void announce(const char *runtime) {
     is_announced = 1;
-    say(TO_LOG, "%s %s in %s", mode & OBSERVES ? "observing" : mode ? "strictly guarding" : "guarding", runtime,
-        program_invocation_name);
+    say(TO_LOG, "%s %s in %s", mode & OBSERVES ? "observing" : mode ? "strictly guarding" : "guarding",
+        runtime, program_invocation_name);
 }
 
 static void start_afresh(void) {
@@ -157,7 +159,7 @@ static void read_mode(void) {
     unsigned major, minor;
     mode = !name || !*name || !strcmp(name, "correct") ? 0 : !strcmp(name, "strict") ? STRICT : OBSERVES;
     if (mode == OBSERVES && strcmp(name, "observe"))
-        say(WARNING, "only observing, since MEMKIND_GUARD_MODE is not correct, strict or observe, but %s", name);
+        say(WARNING, "only observing, since MEMKIND_GUARD_MODE is not correct, strict or observe: %s", name);
     if (!version || !*version) return;
     if (mode == OBSERVES && sscanf(version, "%2u.%2u", &major, &minor) == 2 && major < 100 && minor < 100)
         pretended_version = (int)(100 * major + minor);

@@ -1,4 +1,4 @@
-/* Decides what becomes of one call, and acts on that. A call that no fault touches is left exactly as it is. */
+/* Decides what becomes of one call, and acts on that. A call that no fault touches is left as it is. */
 #include "faults.h"
 
 enum { FORWARD = -1 };
@@ -19,18 +19,15 @@ typedef struct {
     int wait; /* the fault for which the host is to wait, if any */
 } Decision;
 
-/* Wrong bytes that cannot be corrected are refused. If they depend on the GPU that launches a graph, or on
- * calls that cannot be tested, only the strict guard does that. */
-static void refuse_wrong_bytes(const Review *review, memkind_copy_ *copy) {
-    const memkind_memory_ *dst = &copy->dst.memory, *src = &copy->src.memory;
-    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++) {
-        if (copy->faults[quirk] != MEMKIND_LEFT_ || FAULTS[quirk].harm != WRONG_BYTES) continue;
-        if (quirk == MEMKIND_VMM_COPIES_LOST_) continue; /* it is harmless until a kernel uses the memory */
-        int is_certain = copy->is_node && !copy->dst.is_array && !copy->src.is_array;
-        if (quirk == MEMKIND_CAPTURED_ELSEWHERE_WRONG_)
-            is_certain &= dst->type == src->type && !memkind_are_peers_(review->hip, dst->device, src->device);
-        if (is_certain || review->mode & DISTRUSTS) memkind_note_refusal_(review->hip, copy, quirk);
-    }
+/* Wrong bytes that cannot be corrected are refused. If they are in doubt, only the strict guard does so. */
+static void refuse_wrong_bytes(const Review *review, Reading *reading) {
+    memkind_copy_ *copy = &reading->copy;
+    int is_certain = copy->is_node && !reading->is_doubtful && !copy->dst.is_array && !copy->src.is_array;
+    if (!is_certain && !(review->mode & DISTRUSTS)) return;
+    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+        if (copy->faults[quirk] == MEMKIND_LEFT_ && FAULTS[quirk].harm == WRONG_BYTES &&
+            quirk != MEMKIND_VMM_COPIES_LOST_) /* which is harmless until a kernel uses the memory */
+            memkind_note_refusal_(review->hip, copy, quirk);
 }
 
 static int can_remake(const memkind_copy_ *copy) {
@@ -46,7 +43,8 @@ static int decide(const Review *review, const Arguments *arguments, size_t entry
     memkind_copy_ *copy = &reading->copy;
     decision->wait = MEMKIND_NO_QUIRK_;
     if (!read_call(hip, call, arguments, entry, structure, reading)) return 0;
-    copy->blocking = call->flags & BLOCKING, copy->stream = arguments->stream, copy->is_one_call = is_one_call;
+    copy->blocking = call->flags & BLOCKING, copy->stream = arguments->stream;
+    copy->is_one_call = is_one_call;
     if (call->flags & PER_THREAD && copy->stream <= MEMKIND_LEGACY_STREAM_) {
         if (copy->stream) memkind_note_(hip, copy, MEMKIND_LEGACY_STREAM_CRASHES_);
         copy->stream = MEMKIND_PER_THREAD_STREAM_;
@@ -60,7 +58,7 @@ static int decide(const Review *review, const Arguments *arguments, size_t entry
         if (copy->left_count || call->form >= PEER_3D) memkind_leave_to_hip_(hip, copy, MEMKIND_NO_QUIRK_);
         reading->remedies &= copy->fault_count ? ~REMAKE : 0;
     }
-    if (copy->left_count) refuse_wrong_bytes(review, copy);
+    if (copy->left_count) refuse_wrong_bytes(review, reading);
     int wait = copy->item ? MEMKIND_NO_QUIRK_ : lacks_wait(hip, call->form, reading);
     if (!hip->has[wait] || memkind_is_empty_(copy) || (copy->is_malformed && !copy->is_one_call) ||
         memkind_is_captured_(hip, copy))
@@ -73,9 +71,10 @@ static int decide(const Review *review, const Arguments *arguments, size_t entry
 /* Orders the current GPU's null stream against those of a peer copy's GPUs, before or after the copy. */
 static int join_gpus(const memkind_runtime_ *hip, const Reading *reading, int is_after) {
     int current = reading->copy.stream_gpu, gpus[] = {reading->src_gpu, reading->dst_gpu}, status = 0;
-    for (int side = 0; side < 2 - (gpus[0] == gpus[1]) && !status; side++)
-        if (gpus[side] != current)
-            status = memkind_hand_over_(hip, is_after ? current : gpus[side], 0, is_after ? gpus[side] : current, 0);
+    for (int side = 0; side < 2 - (gpus[0] == gpus[1]) && !status; side++) {
+        int leader = is_after ? current : gpus[side], follower = is_after ? gpus[side] : current;
+        if (leader != follower) status = memkind_hand_over_(hip, leader, 0, follower, 0);
+    }
     hip->set_device(current);
     return status;
 }
@@ -124,10 +123,11 @@ static Batch decide_batch(const Review *review, const Arguments *arguments, int 
         }
         if (!is_one_call && !entry->is_refused && (!can_remake(entry) || memkind_is_empty_(entry)))
             return decide_batch(review, arguments, 1);
-        for (int quirk = 0; (entry->fault_count || entry->left_count) && quirk < MEMKIND_QUIRK_COUNT_; quirk++)
+        for (int quirk = 0; entry->fault_count + entry->left_count && quirk < MEMKIND_QUIRK_COUNT_; quirk++)
             if (entry->faults[quirk] > all->faults[quirk] || entry->faults[quirk] == MEMKIND_REFUSED_)
                 all->faults[quirk] = entry->faults[quirk], all->fault_count++;
-        all->overruns = entry->overruns && !arguments->attributes; /* which may give a pointer another meaning */
+        /* An attribute may give a pointer another meaning. */
+        all->overruns = entry->overruns && !arguments->attributes;
         all->is_refused = entry->is_refused, batch.needs_header |= needs_header(&decision);
         if (all->overruns || all->is_refused) break;
     }
@@ -142,7 +142,8 @@ static int review_batch(const Review *review, const Arguments *arguments, Struct
     int status = 0;
     tell(review, &batch.faults);
     if (review->mode & OBSERVES) return FORWARD;
-    if (batch.faults.overruns || batch.faults.is_refused) return *failed = batch.judged, memkind_refuse_(review->hip);
+    if (batch.faults.overruns || batch.faults.is_refused)
+        return *failed = batch.judged, memkind_refuse_(review->hip);
     if (batch.is_one_call || !batch.needs_header) return FORWARD;
     for (entry = 0; entry < arguments->count && !status; entry += !status)
         status = decide(review, arguments, entry, 0, structure, &decision) ? remake(review, &decision)
@@ -161,6 +162,7 @@ int review_call(const Review *review, Arguments *arguments, Structure *structure
     tell(review, &decision.reading.copy); /* first, since a fault that is left may end the process */
     if (review->mode & OBSERVES) return FORWARD;
     if (needs_header(&decision)) return remake(review, &decision);
-    if (decision.reading.copy.fault_count) amend_call(review->hip, form, &decision.reading, arguments, structure);
+    if (decision.reading.copy.fault_count)
+        amend_call(review->hip, form, &decision.reading, arguments, structure);
     return FORWARD;
 }

@@ -1,6 +1,4 @@
-/* Adds to the header's verdict the faults that lie in how a caller put its call. It changes nothing. */
-
-enum { PITCH_ALIGNMENT = 256 }; /* of hipMallocPitch */
+/* Adds to the header's verdict the faults that lie in how a caller put its copy. It changes nothing. */
 
 static int is_pinned_or_managed(const memkind_side_ *side) {
     return (side->memory.type == MEMKIND_PINNED || side->memory.type == MEMKIND_MANAGED) &&
@@ -76,7 +74,7 @@ static void review_capture(const memkind_runtime_ *hip, Form form, Reading *read
     }
     if (form == DRIVER_3D && copy->is_node) return;
     if (form == DRIVER_3D) avoid(hip, reading, MEMKIND_DRIVER_3D_NOT_CAPTURED_, REMAKE);
-    /* An instantiated node cannot change its kind. With its true labels, it would pass for one that had them. */
+    /* HIP refuses an update that changes a kind. True labels would let one pass that it should refuse. */
     if (labels_host_as_device(reading))
         avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, reading->dst_place ? RELABEL : AVOID_KERNEL);
     if (form != DRIVER_2D) return;
@@ -108,9 +106,18 @@ static void review_setter(const memkind_runtime_ *hip, uintptr_t node, Reading *
         avoid(hip, reading, MEMKIND_PAGEABLE_NODE_NOT_SET_, RELABEL);
     if (pageables == 2 && !reading->copy.is_malformed)
         memkind_note_left_(hip, &reading->copy, MEMKIND_PAGEABLE_NODE_NOT_SET_);
-    if (!node || !hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_) return;
+    if (!node || !hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_)
+        return;
     if (!memkind_quietly_(hip, hip->get_copy_node(node, &now)) && now.kind == KIND_WITHOUT_COMPUTE_UNITS)
         avoid(hip, reading, MEMKIND_CAPTURED_COPY_NEVER_RUNS_, AVOID_KERNEL);
+}
+
+/* From 6.4, HIP can stage a node between the graph's GPU and one that is no peer, unless it uses a kernel. */
+static int can_be_staged(const memkind_runtime_ *hip, const memkind_copy_ *node) {
+    const memkind_side_ *dst = &node->dst, *src = &node->src;
+    return hip->version >= 604 && dst->memory.type == src->memory.type && !memkind_needs_mapping_(hip, node) &&
+           memkind_is_elsewhere_(node, dst) != memkind_is_elsewhere_(node, src) && !memkind_is_ipc_(hip, dst) &&
+           !memkind_is_ipc_(hip, src);
 }
 
 /* A node cannot be cut or moved, so it keeps the faults that a call would be rid of that way. */
@@ -124,6 +131,14 @@ static void review_node(const memkind_runtime_ *hip, Reading *reading, int is_se
         memkind_note_left_(hip, node, MEMKIND_HOST_NODE_REFUSED_);
     call.is_one_call = 0;
     memkind_judge_(hip, &call);
+    if (call.faults[MEMKIND_CAPTURED_ELSEWHERE_WRONG_] && can_be_staged(hip, node)) {
+        call.faults[MEMKIND_CAPTURED_ELSEWHERE_WRONG_] = 0, faults_of_form++;
+        if (reading->parms && node->kind == MEMKIND_ON_DEVICE_)
+            avoid(hip, reading, MEMKIND_CAPTURED_ELSEWHERE_WRONG_, AVOID_KERNEL);
+    }
+    /* The graph may be launched on another GPU, but that cannot help between two that are no peers. */
+    reading->is_doubtful = call.faults[MEMKIND_CAPTURED_ELSEWHERE_WRONG_] &&
+                           (dst->type != src->type || memkind_are_peers_(hip, dst->device, src->device));
     for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
         if (call.faults[quirk] && !node->faults[quirk]) memkind_note_left_(hip, node, quirk);
     /* Those may be worse than the refusal that would be cured. */
@@ -155,10 +170,11 @@ static void review_queueing(const memkind_runtime_ *hip, Form form, Reading *rea
 /* The fault, if the host would have to wait where HIP does not. */
 static int lacks_wait(const memkind_runtime_ *hip, Form form, const Reading *reading) {
     const memkind_copy_ *copy = &reading->copy;
-    int dst = copy->dst.memory.type, src = copy->src.memory.type;
-    if (copy->axes > 1 && dst == MEMKIND_PAGEABLE && src == MEMKIND_PAGEABLE) return MEMKIND_PAGEABLE_COPY_UNORDERED_;
+    int has_pageable_rows = copy->axes > 1 && copy->src.memory.type == MEMKIND_PAGEABLE;
+    if (has_pageable_rows && copy->dst.memory.type == MEMKIND_PAGEABLE)
+        return MEMKIND_PAGEABLE_COPY_UNORDERED_;
     if (reading->must_read_source) return MEMKIND_BATCH_SOURCE_READ_LATE_;
-    if (!copy->blocking) return copy->axes > 1 && src == MEMKIND_PAGEABLE ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
+    if (!copy->blocking) return has_pageable_rows ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
     int is_early_by_default = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
     return form == PEER || is_early_by_default || memkind_returns_early_(hip, copy)
                ? MEMKIND_DEVICE_COPY_RETURNS_EARLY_ : 0;
@@ -189,59 +205,4 @@ static void review_copy(const memkind_runtime_ *hip, const Call *call, const Arg
     if ((dst->hsa_type && dst->type == MEMKIND_DEVICE) || (src->hsa_type && src->type == MEMKIND_DEVICE))
         memkind_note_left_(hip, copy, MEMKIND_HSA_MEMORY_MISREPORTED_);
     if (dst->is_virtual || src->is_virtual) memkind_note_left_(hip, copy, MEMKIND_VMM_COPIES_LOST_);
-}
-
-/* Whether HIP would let a node be updated to these rows, at some width. It does only within the width that
- * was given to hipMallocPitch, which no query reveals: MEMSET_UPDATE_REFUSED. */
-static int takes_update(const memkind_runtime_ *hip, const memkind_copy_ *fill, size_t width) {
-    const FillParms byte = {fill->dst.memory.base, 1, 1, 0, 0, 1};
-    const FillParms rows = {byte.dst, 1, fill->height, fill->dst.pitch, 0, width};
-    void *graph, *node;
-    if (memkind_quietly_(hip, hip->create_graph(&graph, 0))) return 0;
-    int status = hip->add_fill_node(&node, graph, NULL, 0, &byte) || hip->set_fill_node(node, &rows);
-    memkind_quietly_(hip, status);
-    hip->destroy_graph(graph);
-    return !status;
-}
-
-static int ends_at_padding(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
-    const memkind_side_ *dst = &fill->dst;
-    return dst->pitch % PITCH_ALIGNMENT == 0 && (dst->address - dst->memory.base) % dst->pitch == 0 &&
-           takes_update(hip, fill, fill->width) && !takes_update(hip, fill, fill->width + 1);
-}
-
-/* A node can take smaller items that give the same bytes, and one row in place of several that touch. */
-static void review_fill_node(const memkind_runtime_ *hip, Reading *reading) {
-    memkind_copy_ *node = &reading->copy, other = *node;
-    memkind_judge_fill_(hip, node);
-    if (!node->fault_count || node->is_refused) return;
-    other.item = memkind_period_(other.pattern);
-    if (node->faults[MEMKIND_MEMSET_NODE_WRONG_] && memkind_is_dense_(node))
-        other.axes = 1, other.width = other.dst.pitch = node->width * node->height, other.height = 1;
-    memkind_judge_fill_(hip, &other);
-    if (other.faults[MEMKIND_WIDE_MEMSET_OVERRUNS_] && ends_at_padding(hip, node))
-        node->faults[MEMKIND_WIDE_MEMSET_OVERRUNS_] = 0, other.item = node->item;
-    for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++) {
-        if (node->faults[quirk] && other.faults[quirk]) memkind_note_left_(hip, node, quirk);
-        else if (node->faults[quirk]) reading->remedies = RESTATE;
-    }
-    node->item = other.item, node->width = other.width, node->height = other.height;
-}
-
-static void review_fill(const memkind_runtime_ *hip, Reading *reading, int is_strict) {
-    memkind_copy_ *fill = &reading->copy;
-    int faults_of_form = fill->fault_count;
-    if (fill->is_node) review_fill_node(hip, reading);
-    else memkind_judge_fill_(hip, fill);
-    if (!fill->is_node && fill->fault_count > faults_of_form) reading->remedies |= REMAKE;
-    if (fill->height < 2 || fill->is_malformed || fill->overruns || !fill->dst.memory.size ||
-        !hip->has[MEMKIND_MEMSET_UPDATE_REFUSED_] || !memkind_is_captured_(hip, fill) ||
-        takes_update(hip, fill, fill->width))
-        return;
-    /* The cure gives a graph more nodes, and of other types, so it is made only if asked for or for free. */
-    int can_copy_rows = fill->dst.memory.type == MEMKIND_DEVICE && fill->dst.memory.device == fill->gpu &&
-                        !fill->left_count;
-    if (reading->remedies & REMAKE ? fill->by_rows || can_copy_rows : is_strict && can_copy_rows && !fill->is_node)
-        avoid(hip, reading, MEMKIND_MEMSET_UPDATE_REFUSED_, REMAKE), fill->by_rows = 1;
-    else memkind_note_left_(hip, fill, MEMKIND_MEMSET_UPDATE_REFUSED_);
 }

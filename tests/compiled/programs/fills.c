@@ -11,7 +11,8 @@ static unsigned char zeros[BYTES], expected[BYTES], actual[BYTES];
 
 static void expect(size_t start, size_t pitch, size_t slice, int value, memkind_extent extent) {
     for (size_t row = 0; row < extent.height * extent.depth; row++)
-        memset(expected + start + row / extent.height * slice + row % extent.height * pitch, value, extent.width);
+        memset(expected + start + row / extent.height * slice + row % extent.height * pitch, value,
+               extent.width);
 }
 
 static void check(unsigned char *block) {
@@ -49,9 +50,11 @@ static void check_block(unsigned char *block, unsigned char *source, void *strea
 
     memset(expected + 500, 9, 5), memset(expected + 600, 9, 7);
     REQUIRE(!hipStreamBeginCapture(stream, 0) && !memkind_memset_async(block + 1, -2, 2, stream));
-    REQUIRE(!memkind_memset2d_async(block + 65, 16, 2, 5, 4, stream) && !memkind_memset_async(block, 1, 0, stream));
-    REQUIRE(!memkind_memset3d_async(padded, 3, extent, stream) && !memkind_memset3d_async(tight, 4, extent, stream));
-    REQUIRE(!memkind_memcpy_batch_async(dsts, srcs, sizes, 3, stream) && !hipStreamEndCapture(stream, &graph));
+    REQUIRE(!memkind_memset2d_async(block + 65, 16, 2, 5, 4, stream));
+    REQUIRE(!memkind_memset_async(block, 1, 0, stream) && !memkind_memset3d_async(padded, 3, extent, stream));
+    REQUIRE(!memkind_memset3d_async(tight, 4, extent, stream));
+    REQUIRE(!memkind_memcpy_batch_async(dsts, srcs, sizes, 3, stream));
+    REQUIRE(!hipStreamEndCapture(stream, &graph));
     REQUIRE(!hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
     for (int launch = 0; launch < 2; launch++) REQUIRE(!hipGraphLaunch(executable, stream)), check(block);
 }
