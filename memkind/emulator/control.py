@@ -39,7 +39,7 @@ _ALLOCATIONS = {
     "host": _HOST_ALLOCATION | _HOST_LOCK,
     "any": _DEVICE_ALLOCATION | _HOST_ALLOCATION | _HOST_LOCK,
 }
-_COUNTED = ("dma", "kernels", "bytes", "allocations", "queues")
+_COUNTED = ("dma", "kernels", "bytes", "allocations", "queues", "link_bytes")
 _LARGEST = 2**64 - 1
 
 
@@ -61,6 +61,8 @@ class Counters:
     """Allocations of device memory."""
     queues: int
     """Command queues created."""
+    link_bytes: int
+    """Bytes of host memory that were read or written, apart from the arguments of kernels."""
 
     @property
     def operations(self) -> int:

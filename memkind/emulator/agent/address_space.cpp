@@ -81,7 +81,8 @@ Span AddressSpace::translate(Agent gpu, Address address, u64 size, Permission ne
     if (!((need == kWrite ? region->writers : region->readers) & gpu.bit())) {
       memory_fault(gpu.gpu(), address, need == kWrite ? "the page is read-only" : "the page is write-only");
     }
-    return {page_start(region->address), page_end(region->address + region->size), page_start(region->bytes)};
+    return {page_start(region->address), page_end(region->address + region->size), page_start(region->bytes),
+            region->pool.owner().is_cpu()};
   }
   if (const Region* locked = machine().svm ? alias_on_page(gpu, address) : nullptr)
     return {page_start(locked->bytes), page_end(locked->bytes + locked->size), page_start(locked->bytes)};

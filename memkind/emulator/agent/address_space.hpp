@@ -43,6 +43,7 @@ struct Span {
   char* at(Address address) const { return to_pointer(bytes + (address - begin)); }
 
   Address begin, end, bytes;
+  bool is_on_host = true;
 };
 
 class AddressSpace {

@@ -30,7 +30,8 @@ EXPORT void memkind_agent_add_counters(unsigned gpu, Counters* total) {
   Lock lock;
   const Counters& own = ledger().counters[gpu];
   *total = {total->dma + own.dma, total->kernels + own.kernels, total->bytes + own.bytes,
-            total->allocations + own.allocations, total->queues + own.queues};
+            total->allocations + own.allocations, total->queues + own.queues,
+            total->link_bytes + own.link_bytes};
 }
 
 EXPORT void memkind_agent_reset_counters() {

@@ -11,12 +11,17 @@ char* Engine::reach(Address address, u64& size, Permission need) {
   return span.at(address);
 }
 
+void Engine::count_link(u64 size, Permission need) {
+  if ((need == kWrite ? last_written_ : last_read_).is_on_host) ledger().of(gpu_).link_bytes += size;
+}
+
 void Engine::copy(Address destination, Address source, u64 size) {
   for (u64 done = 0, piece; done < size; done += piece) {
     piece = size - done;
     const char* from = reach(source + done, piece, kRead);
     char* to = reach(destination + done, piece, kWrite);
     std::memmove(to, from, piece);
+    count_link(piece, kRead), count_link(piece, kWrite);
   }
   ledger().of(gpu_).bytes += size;
 }
@@ -38,6 +43,7 @@ void Engine::fill(Address destination, std::string_view pattern, u64 repeats) {
     u64 filled = std::min<u64>(piece, pattern.size());
     for (u64 i = 0; i < filled; ++i) to[i] = pattern[(done + i) % pattern.size()];
     for (; filled < piece; filled *= 2) std::memcpy(to + filled, to, std::min(filled, piece - filled));
+    count_link(piece, kWrite);
   }
   ledger().of(gpu_).bytes += size;
 }

@@ -26,6 +26,8 @@ class Engine {
   std::string read(Address source, u64 size);
   // Reads into `data`, or writes from it.
   void exchange(Address address, char* data, u64 size, Permission need);
+  // Counts bytes that were just read or written, if they are the host's. Copies and fills do so anyway.
+  void count_link(u64 size, Permission need);
 
  private:
   // Shortens `size` to what is consecutive at `address`.

@@ -6,7 +6,7 @@
 namespace emulator {
 
 struct Counters {
-  u64 dma, kernels, bytes, allocations, queues;
+  u64 dma, kernels, bytes, allocations, queues, link_bytes;
 };
 
 enum Request : u32 { kDeviceAllocation = 1, kHostAllocation = 2, kHostLock = 4, kDmaTransfer = 8 };

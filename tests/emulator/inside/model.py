@@ -254,6 +254,7 @@ def test_counters_tell_gpus_and_engines_apart():
     calls.device(64 << 20, gpu=1)
     first, second = control.counters(0), control.counters(1)
     assert (first.dma, first.kernels, first.operations, first.bytes) == (1, 1, 2, 200_000)
+    assert first.link_bytes == 100_000
     assert (second.operations, second.allocations) == (0, 1)
     assert control.counters().allocations == first.allocations + 1
 

@@ -52,7 +52,7 @@ Semantics global_access(Width width, Permission need) {
     const u64 own_bits = has_base ? UINT32_MAX : UINT64_MAX;
     const Address base = (has_base ? wave.get<u64>(it[2]) : 0) + static_cast<u64>(it.offset);
     move_lanes(wave, it[need == kWrite], width, need, [&](u32 lane, u32* data) {
-      wave.group->access_global(base + (own[lane] & own_bits), data, width.bytes, need);
+      wave.group->access_data(base + (own[lane] & own_bits), data, width.bytes, need);
     });
   };
 }

@@ -27,6 +27,12 @@ class Workgroup {
     }
   }
 
+  // For a lane's own accesses. A kernel's arguments, which are not counted, come by scalar loads.
+  void access_data(Address address, void* data, u64 size, Permission need) {
+    access_global(address, data, size, need);
+    engine_.count_link(size, need);
+  }
+
   void access_local(u64 address, void* data, u64 size, Permission need) {
     if (address + size > local_.size()) memory_fault(gpu_.gpu(), address, "it is beyond the workgroup's LDS");
     need == kRead ? std::memcpy(data, &local_[address], size) : std::memcpy(&local_[address], data, size);
