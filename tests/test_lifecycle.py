@@ -33,6 +33,29 @@ def test_every_call_interleaved(release, gpus):
     assert (result.returncode, result.stdout) == (0, "1 runs held\n"), result.stderr[-8000:]
 
 
+def test_a_fill_without_kernels_outlives_a_lack_of_memory_and_a_reset():
+    """Its table is made at the first use, which may be under capture."""
+    program = """
+        from memkind._driver import open_driver
+        from memkind.emulator import control
+        driver = open_driver()
+        for value in (b"abc", b"def"):
+            dst = memkind.View(malloc(300), (100,), None, 3)
+            with driver.stream() as stream:
+                with control.fail_allocations("host", count=1) as refused:
+                    memkind.fill(dst, value[::-1], stream=stream)
+                assert (refused.count, control.read(dst.address, 300)) == (1, value[::-1] * 100)
+                with driver.capture(stream) as graph:
+                    memkind.fill(dst, value, stream=stream, blocking=False)
+                graph.launch(stream)
+            assert control.read(dst.address, 300) == value * 100
+            graph.destroy()
+            resets.reset(driver)
+    """
+    imports = f"sys.path.append({str(emulated.TESTS)!r}); import resets\n{IMPORTS}"
+    run(imports, program, gpus=("gfx90a",), env={"MEMKIND_KERNELS": 0})
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

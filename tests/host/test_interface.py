@@ -61,6 +61,8 @@ def test_a_type_checker_tells_operands_and_streams_from_other_things(tmp_path):
         memkind.copy_blocks(a, a, dst_index=range(2), src_index=np.arange(2))
         memkind.copy_many([a, memkind.View(1, (), None, 1)], (a, bytearray()))
         memkind.copy_many(np.arange(2), [1, 2], nbytes=[1, 2])
+        memkind.fill(a, 1.5, blocking=False).wait()
+        memkind.fill(a, [1.5])  # type: ignore[call-overload]
         memkind.copy("x", a)  # type: ignore[call-overload]
         memkind.copy(a, None)  # type: ignore[call-overload]
         memkind.copy(a, 1.5)  # type: ignore[call-overload]

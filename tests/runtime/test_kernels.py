@@ -9,6 +9,7 @@ import os
 import numpy as np
 import pytest
 from graphs import lasting_mirror  # noqa: F401
+from layouts import random_view
 from mirrors import copy_both
 from routes import FORCED, tuned
 
@@ -57,17 +58,6 @@ def _loaded(allocate):
     block = allocate(Memory.DEVICE, 4096)
     views = [memkind.View(block.address + 2000, (99,), (stride,), 1) for stride in (-1, 1)]
     memkind.copy(*views)
-
-
-def random_view(random, block, shape, item, unit):
-    """Any order of the axes, with gaps, flips and an offset that are multiples of `unit`."""
-    strides, step, offset = [0] * len(shape), item, unit * random.choice([0, 0, 1, 16])
-    for axis in random.permutation(len(shape)):
-        step += unit * random.choice([0, 0, 0, 0, 1, 4])
-        strides[axis] = -step if random.random() < 0.1 else step
-        offset += (1 - shape[axis]) * min(strides[axis], 0)
-        step *= shape[axis]
-    return np.ndarray(shape, f"V{item}", block, offset, strides) if step + 256 <= block.size else None
 
 
 @pytest.mark.parametrize("item", [1, 2, 3, 4, 8, 16])

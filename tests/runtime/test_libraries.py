@@ -62,6 +62,15 @@ def test_every_pair_of_libraries(libraries):
         assert np.array_equal(to_numpy(dst), expected)
 
 
+def test_every_librarys_array_can_be_filled(libraries):
+    for (to_dst, to_numpy, _), part, blocking in itertools.product(libraries.values(), PARTS, (True, False)):
+        dst, expected = to_dst(np.zeros((32, 24), np.float32)), np.zeros((32, 24), np.float32)
+        memkind.fill(dst[part], 0.1, blocking=blocking)
+        memkind.synchronize()
+        expected[part] = 0.1
+        assert np.array_equal(to_numpy(dst), expected)
+
+
 def test_jax_is_a_source_only(cupy):
     jnp = pytest.importorskip("jax.numpy")
     source, dst = jnp.arange(96.0).reshape(8, 12) * 2, cupy.zeros((12, 8), "float32")

@@ -118,6 +118,10 @@ def test_memory_that_was_mapped_through_hsa(driver, mapped_by_hsa, mirror, other
             copy_both(dst, dst.expected[5000:], src, src.expected[:-5000])
             copy_tile(dst, src)
         assert dst.is_right()
+    with contextlib.nullcontext() if can_copy else pytest.raises(InvalidCopyError, match="only a kernel"):
+        memkind.fill(virtual.view(virtual.expected[8000:8300].view("V3")), b"abc")
+        virtual.expected[8000:8300] = list(b"abc") * 100
+    assert virtual.is_right()
     with pytest.raises(InvalidCopyError, match="runs past its mapping"):
         memkind.copy(virtual.address + 2 * 8192 - 100, other.address, nbytes=101)
 
@@ -150,6 +154,8 @@ def test_a_pool_allocation_past_its_seams(control, driver, allocate, gpu):
     for start in (35, 36, 37):
         firsts = [block.read((start + 30 * row) * MIB, 1)[0] for row in range(3)]
         assert firsts == [0, 16, 32]
+    memkind.fill(far[:, :1], 9)
+    assert [block.read((37 + 30 * row) * MIB, 1)[0] for row in range(3)] == [9, 9, 9]
 
 
 def test_memory_that_a_graph_will_allocate_is_no_unmapped_memory(control, driver, allocate, stream):

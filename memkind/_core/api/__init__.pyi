@@ -1,6 +1,8 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, Literal, SupportsIndex, TypeAlias, TypeVar, final, overload
 
+import numpy as np
+
 from memkind._core.execution import Pending
 from memkind._core.model import MemcpyKind, Plan, PointerInfo, RuntimeInfo
 from memkind._core.operands import View, _Array, _HasArray, _Integers, _Operand, _Source, _Stream, _Table
@@ -8,6 +10,7 @@ from memkind._core.operands import View, _Array, _HasArray, _Integers, _Operand,
 _Pinned = TypeVar("_Pinned", bound=_Array)
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _Size: TypeAlias = SupportsIndex | None
+_Value: TypeAlias = complex | str | bytes | bytearray | memoryview | np.generic | tuple[object, ...]
 
 @final
 class PinnedBlock(Generic[_Pinned]):
@@ -139,4 +142,14 @@ def copy_many(
     dsts: Iterable[_Operand] | _Table, srcs: Iterable[_Source] | _Table, *,
     nbytes: _Size | _Integers = None, stream: _Stream | None = None, blocking: bool,
 ) -> Pending | None: ...
+@overload
+def fill(
+    dst: _Array, value: _Value, *, stream: _Stream | None = None, blocking: Literal[True] = True,
+) -> None: ...
+@overload
+def fill(
+    dst: _Array, value: _Value, *, stream: _Stream | None = None, blocking: Literal[False],
+) -> Pending: ...
+@overload
+def fill(dst: _Array, value: _Value, *, stream: _Stream | None = None, blocking: bool) -> Pending | None: ...
 # fmt: on

@@ -9,7 +9,7 @@ from memkind._core.runtimes cimport (
 from memkind._core.execution cimport (
     count_open_pins, explain, kernel_failure, perform, perform_as_native, perform_blocks, perform_many, pin,
     release_blocks, stop_threads, wait_for_copies, wait_for_stream)
-from memkind._core.operands cimport Operand, integer, operand_from, request_from, view_of
+from memkind._core.operands cimport Operand, fill_request, integer, operand_from, request_from, view_of
 from memkind._core.planning cimport is_in_parts, tuning
 
 cdef object InvalidCopyError, MemoryType, PointerInfo

@@ -146,6 +146,33 @@ def copy_many(dsts, srcs, *, nbytes=None, stream=None, blocking=True):
     return perform_many(dsts, srcs, nbytes, stream, blocking)
 
 
+def fill(dst, value, *, stream=None, blocking=True):
+    """`dst[...] = value`, for any array. No more than one item crosses to a GPU.
+
+    Parameters:
+        dst: An array, with any strides and in any memory.
+        value: A scalar of its dtype, or the bytes of one item. A float is rounded, but nothing is cast. Where
+            NumPy has no dtype for `dst`, an integer is unsigned and as wide as an item.
+        stream: The stream that orders the fill. None means the array's own current stream.
+        blocking: Whether to return only when the bytes are there.
+
+    Returns:
+        None, or with `blocking=False` a `Pending`.
+
+    Raises:
+        InvalidCopyError: The value does not fit, or `dst` is no valid destination. No byte was written.
+        TypeError: `dst` is an address, `value` is no scalar, or `stream` has the wrong type.
+        UncapturableError, RuntimeCallError: As for `copy`.
+
+    Example:
+        >>> grid = np.zeros((2, 4), int)
+        >>> memkind.fill(grid[:, ::2], 7)
+        >>> grid[0].tolist()
+        [7, 0, 7, 0]
+    """
+    return perform(fill_request(dst, value, stream is None), stream, blocking)
+
+
 def plan(dst, src, *, nbytes=None, width=None, height=None, depth=None, dst_pitch=None, src_pitch=None,
          dst_slice_pitch=None, src_slice_pitch=None, dst_offset=0, src_offset=0, stream=None, blocking=True):
     """The `Plan` of a copy: its kind, its route, and whether it would wait. Nothing is copied.

@@ -12,7 +12,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.pylifecycle cimport Py_IsInitialized
 from cpython.pythread cimport PyThread_get_thread_ident
 from libc.stdint cimport INT64_MAX, int64_t, uint64_t
-from libc.stdlib cimport llabs
+from libc.stdlib cimport free, llabs, malloc
 from libc.string cimport memcmp, memcpy, memset
 from posix cimport mman
 from posix.signal cimport SIG_SETMASK, sigfillset, sigset_t
@@ -23,13 +23,14 @@ from memkind._core.operands cimport (
     DST, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from, integer,
     numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle, table_from)
 from memkind._core.planning cimport (
-    CPU_COPY, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, LIST, LISTED_BLOCKS, NO, RUNTIME_COPY,
-    TILES, TILES_IN_WORDS, WAIT, YES, Answer, Boxes, Buffer, Conditions, Entry, Launch, ListLaunch, Pair,
-    Plan, Step, Table, Transfer, add_to_list, assign, blocks_in, box_at, can_share_launch, describe,
-    find_boxes, find_launch, find_shared_launch, finish_list, halve, has_stand_ins, is_foreign, is_in_parts,
-    is_on_stream, is_stand_in, make_plan, most_stacked, narrow, next_blocks, next_run, plan_transfer,
-    pop_blocks, real_start, refuse_collisions, refuse_shared_bytes, select_field, share_a_byte, shared_word,
-    simplify, stack_blocks, start_list, step_layout, tuning, write_shifts)
+    CPU_COPY, CYCLE_BYTES, FILL, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, LIST, LISTED_BLOCKS, NO,
+    QUEUED_CPU_COPY, RUNTIME_COPY, TILES, TILES_IN_WORDS, WAIT, YES, Answer, Boxes, Buffer, Conditions, Entry,
+    Launch, ListLaunch, Pair, Plan, Step, Table, Transfer, add_to_list, assign, blocks_in, box_at,
+    can_share_launch, describe, find_boxes, find_fill, find_launch, find_shared_launch, finish_list, halve,
+    has_stand_ins, is_foreign, is_in_parts, is_on_stream, is_stand_in, make_plan, most_stacked, narrow,
+    next_blocks, next_run, plan_transfer, pop_blocks, real_start, refuse_collisions, refuse_shared_bytes,
+    select_field, share_a_byte, shared_word, simplify, stack_blocks, start_list, step_layout, tuning,
+    write_shifts)
 from memkind._core.planning cimport TILE_BYTES as KERNEL_TILE_BYTES
 from memkind._core.runtimes cimport (
     ALONE, ALREADY_REGISTERED, ANY_CONTEXT, DEVICE, LEGACY_STREAM, MAY_FAIL, NO_DEVICE, NOT_READY,
@@ -62,6 +63,7 @@ include "completions.pxi"
 include "pending.pxi"
 include "tables.pxi"
 include "lists.pxi"
+include "fills.pxi"
 include "log.pxi"
 include "jobs.pxi"
 include "groups.pxi"
@@ -131,6 +133,10 @@ cdef Job _new_job(Request request, object stream):
     cdef Job job = Job.__new__(Job)
     job.request, job.stream = request, stream
     job.dst_reliance = locate_side(&job.plan.dst, &job.spans.of[DST], &request.layout, request.dst, DST)
-    job.src_reliance = locate_side(&job.plan.src, &job.spans.of[SRC], &request.layout, request.src, SRC)
+    if request.item is None:
+        job.src_reliance = locate_side(&job.plan.src, &job.spans.of[SRC], &request.layout, request.src, SRC)
+    else:  # a fill reads only what it has written
+        job.plan.src, job.spans.of[SRC] = job.plan.dst, job.spans.of[DST]
+        request.layout.start[SRC] = request.layout.start[DST]
     find_order(&job.order, request, &job.plan.dst, &job.plan.src, stream)
     return job

@@ -65,6 +65,9 @@ cdef class Job:
             if stream.handle == PER_THREAD_STREAM and not (<Runtime>stream.runtime).needs.launches_per_thread:
                 conditions.kernels = False
         make_plan(&self.plan, first, self.request)
+        if self.plan.wants_pairs and find_pairs(
+                &self.plan.pairs, stream_on(&self.order, &self.plan.dst if self.plan.dst.gpu_only else NULL)):
+            make_plan(&self.plan, first, self.request)
         for index in range(self.plan.transfer_count):
             if index:
                 plan_transfer(&later, &self.plan, self.request, index)
@@ -203,6 +206,8 @@ cdef class Job:
     cdef int make_calls(self, Layout* layout, const Step* step, Stream* stream) except -1:
         cdef Layout part
         cdef int64_t done = 0
+        if step.action == QUEUED_CPU_COPY:
+            return queue_pattern(layout, step.bypasses_cache, stream)
         while halve(layout, &part, step):
             self.make_calls(&part, step, stream)
         if step.action == KERNEL:
@@ -223,7 +228,10 @@ cdef class Job:
         layout.start[DST] += self.alias_offset(layout, step.dst, DST, stream)
         layout.start[SRC] += self.alias_offset(layout, step.src, SRC, stream)
         if not has_stand_ins(layout):
-            find_launch(&launch, layout, step.lead)
+            if step.cycle:
+                find_fill(&launch, layout, step.cycle)
+            else:
+                find_launch(&launch, layout, step.lead)
             return context_of(stream).kernels.launch(stream, &launch, 0)
         for side in range(2):
             offsets[side] = self.alias_offsets[side] if is_stand_in(layout.start[side]) else 0

@@ -7,12 +7,13 @@ cdef enum:
     TABLE_BYTES = 256  # hold its table
     SHORT_SIDE = 20
     STRIDED_BLOCKS = 5
+    FILLED_ROWS = 1100
 
 cdef enum KernelState:
     UNTRIED, LOADING, READY, FAILED
 
 cdef list KERNEL_NAMES = (b"items_1 items_2 items_4 items_8 items_16 tile_1 tile_2 tile_4 tile_8 tile_16 "
-                          b"words_1 words_2 list").split()
+                          b"words_1 words_2 list fill").split()
 cdef bint _warned = False
 
 
@@ -97,6 +98,7 @@ cdef class Kernels:
                     raise KernelError(f"the check misses kernel {index}")
                 self.launch(stream, &launch, alias + tables + index * TABLE_BYTES)
             self.check_lists(stream, alias, expected.address)
+            self.check_fills(stream, alias, expected.address)
         finally:
             wait(stream)
         if memcmp(<void*>expected.address, <void*>results.address, tables):
@@ -119,6 +121,22 @@ cdef class Kernels:
                 add_to_list(&launch, start, payload(&block))
                 copy_on_cpu(&block, False, NULL)
             self.launch_list(stream, &launch)
+        return 0
+
+    cdef int check_fills(self, const Stream* stream, Address alias, Address expected) except -1:
+        """A column in each size of word, and then a dense run with unaligned ends."""
+        cdef Layout layout
+        cdef Launch launch
+        cdef int64_t width, offset, pitch = 2 * CYCLE_BYTES
+        cdef bytes cycles = (<char*>expected)[1:1 + CYCLE_BYTES] * 4
+        for width in (1, 2, 4, 8, 16, 45):
+            layout.width, layout.ndim, layout.axes[0] = width, width < pitch, Axis(FILLED_ROWS, [pitch, 0])
+            offset = (FILL + 1) * PATTERN_BYTES + width + (width > pitch) * FILLED_ROWS * pitch
+            layout.start[DST], layout.start[SRC] = expected + offset, <Address><char*>cycles + width % 16
+            copy_on_cpu(&layout, False, NULL)
+            layout.start[DST] = alias + offset
+            find_fill(&launch, &layout, cycles)
+            self.launch(stream, &launch, 0)
         return 0
 
     cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:

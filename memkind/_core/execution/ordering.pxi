@@ -15,7 +15,8 @@ cdef int find_order(Order* order, Request request, const Memory* dst, const Memo
     cdef Stream found
     cdef const Memory* lead = dst if _rank(dst) > _rank(src) else src
     if stream is None:
-        _add_own_stream(order, request.src, src, lead)
+        if request.item is None:
+            _add_own_stream(order, request.src, src, lead)
         _add_own_stream(order, request.dst, dst, lead)
     if (stream is not None or not order.count and lead.runtime) and find_stream(
             &found, NULL_STREAM if stream is None else stream_handle(stream), lead.runtime,

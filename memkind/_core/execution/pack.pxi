@@ -31,24 +31,33 @@ cdef struct Packing:
     const Table* table
     int halvings
     bint streamed
-    int64_t prefetch_bytes
+    int64_t prefetch_bytes, threads
 
 
 cdef void copy_on_cpu(const Layout* layout, bint streamed, const Table* table) noexcept:
     """`layout` is simplified, led by DST. With `streamed`, long rows are written past the cache."""
     cdef Packing job
+    _prepare_packing(&job, layout, streamed, table)
+    if payload(layout) <= GIL_BYTES and not job.halvings:
+        _copy(&job.layout, &job)
+    else:
+        with nogil:
+            _pack(&job)
+
+
+cdef inline void _prepare_packing(Packing* job, const Layout* layout, bint streamed,
+                                  const Table* table) noexcept:
     assign(&job.layout, layout)
-    cdef int64_t nbytes = payload(&job.layout), threads = tuning.threads
-    job.halvings, job.streamed, job.table = 0, streamed, table
+    cdef int64_t nbytes = payload(&job.layout)
+    job.halvings, job.streamed, job.table, job.threads = 0, streamed, table, tuning.threads
     job.prefetch_bytes = tuning.prefetch_bytes if nbytes >= tuning.threaded_bytes else 0
     while (nbytes >= tuning.threaded_bytes and nbytes >> job.halvings + 1 >= tuning.task_bytes
            and 1 << job.halvings < tuning.most_tasks):
         job.halvings += 1
-    if nbytes <= GIL_BYTES and not job.halvings:
-        _copy(&job.layout, &job)
-    else:
-        with nogil:
-            run_tasks(_copy_part, &job, <int64_t>1 << job.halvings, threads if job.halvings else 1)
+
+
+cdef inline void _pack(const Packing* job) noexcept nogil:
+    run_tasks(_copy_part, job, <int64_t>1 << job.halvings, job.threads if job.halvings else 1)
 
 
 cdef void _copy_part(const void* shared, int64_t index) noexcept nogil:

@@ -97,14 +97,14 @@ cdef Event record(const Stream* stream):
 @cython.final
 @cython.no_gc
 cdef class Context:
-    """What memkind keeps in one context: its kernels, and events that are used again and again.
+    """What memkind keeps in one context: its kernels, the table for fills, and events to use again.
 
     On CUDA they end with their context, unannounced. So does `witness`, which is safe to ask about.
     """
 
     cdef Runtime runtime
     cdef Handle handle, maker
-    cdef Block witness
+    cdef Block witness, pairs
     cdef list spare_events
     cdef Kernels kernels
 

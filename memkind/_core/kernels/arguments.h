@@ -13,6 +13,7 @@ enum {
     STAND_IN_BIT = 61,        /* marks an address that stands in for one in a block of a table */
     BLOCK_BITS = 42,          /* of such an address; those above them are the number of the block */
     MOST_BLOCKS = 1 << (STAND_IN_BIT - BLOCK_BITS),
+    CYCLE_BYTES = 16,         /* a fill's value repeats after this many */
     LISTED_BLOCKS = 204       /* fill the 4096 bytes that CUDA allows for a kernel's arguments */
 };
 
@@ -49,12 +50,20 @@ typedef struct {
     unsigned items, first_axis, end_axis;
 } KernelPart;
 
+/* What a fill writes. The byte at an address is the one in `cycle` that the address's low bits select. */
+typedef struct {
+    unsigned long long cycle[2];
+    long long low, high; /* of a dense fill, whose items leave out its unaligned ends; or both 0 */
+    unsigned word;       /* the size of an item */
+} Filling;
+
 typedef struct {
     long long shifts; /* 0, or the address of a pair for each block, from its stand-ins to its addresses */
     KernelPart parts[KERNEL_PARTS];
     TileAxis tile[2];
     TileWalk walk[2];
     KernelAxis axes[KERNEL_AXES];
+    Filling fill;
 } KernelArguments;
 
 /* Blocks whose addresses travel with the launch, so that it needs no table. The second index of a group says

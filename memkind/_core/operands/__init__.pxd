@@ -44,13 +44,15 @@ cdef class Operand:
 cdef class Request:
     cdef Operand dst, src
     cdef bint empty, is_part_of_batch
-    cdef list fields
+    cdef list fields, strokes
+    cdef bytes item
     cdef Layout layout
 
 
 cdef Operand operand_from(str name, object value, bint ordered, dict known=*)
 cdef Request request_from(int ndim, dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice_pitch,
                           src_slice_pitch, dst_offset, src_offset, bint ordered)
+cdef Request fill_request(dst, value, bint ordered)
 cdef Request entry_request(dst, src, nbytes, bint ordered, dict known)
 cdef Request block_request(dst, src, bint ordered)
 cdef tuple entries_from(dsts, srcs, sizes, bint are_addresses)

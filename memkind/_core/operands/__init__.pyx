@@ -13,12 +13,14 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject_GenericSetAttr
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
+from libc.math cimport frexp, ldexp, rint
 from libc.stdint cimport INT64_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from memkind._core.runtimes cimport DEVICE, NO_DEVICE, Memory, locate
 
-cdef object ctypes, islice, length_hint, modules, np, InvalidCopyError, Iterator, Sequence
+cdef object byteorder, ctypes, islice, length_hint, modules, np, InvalidCopyError, Iterator, Sequence
+cdef object StructError
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -26,7 +28,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from operator import length_hint
-from sys import modules
+from struct import Struct
+from struct import error as StructError
+from sys import byteorder, modules
 
 import numpy as np
 
@@ -153,4 +157,5 @@ include "dlpack.pxi"
 include "tensors.pxi"
 include "protocols.pxi"
 include "request.pxi"
+include "values.pxi"
 include "entries.pxi"

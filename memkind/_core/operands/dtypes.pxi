@@ -74,11 +74,17 @@ cdef list separate_runs(list runs):
 @lru_cache(16)
 def _spelled_out(runs):
     """Without repeats; or None if no byte is in two runs, which then only interleave."""
+    pieces = _pieces(runs)
+    merged = _merged(pieces)
+    return merged if sum([run[1] for run in merged]) < sum([piece[2] for piece in pieces]) else None
+
+
+cdef list _pieces(runs):
+    """One for each repeat of each run."""
     pieces = []
     for offset, length, repeats in runs:
         offsets = [offset]
         for count, stride in repeats:
             offsets = [start + step * stride for step in range(count) for start in offsets]
         pieces += [((), start, length) for start in offsets]
-    merged = _merged(pieces)
-    return merged if sum([run[1] for run in merged]) < sum([piece[2] for piece in pieces]) else None
+    return pieces

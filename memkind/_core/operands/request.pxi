@@ -12,7 +12,10 @@ cdef Operand ANY_DST_ADDRESS = _bare_address("dst", 0, None), ANY_SRC_ADDRESS = 
 @cython.no_gc
 @cython.freelist(16)
 cdef class Request:
-    """`fields` lists the runs to copy of each item, as `_field_runs` gives them, or is None for all of it."""
+    """`fields` lists the runs to copy of each item, as `_field_runs` gives them, or is None for all of it.
+
+    A fill has the bytes of an `item`, and the planner keeps its `strokes` here.
+    """
 
 
 cdef int64_t payload(const Layout* layout) noexcept nogil:

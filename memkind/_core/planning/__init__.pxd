@@ -8,7 +8,7 @@ from memkind._core.runtimes cimport PINNED, Address, Box, Memory
 cdef extern from "arguments.h" nogil:
     enum:
         KERNEL_LANES, KERNEL_BATCH, KERNEL_BATCH_BYTES, TILE_BYTES, TILE_WORD
-        KERNEL_AXES, KERNEL_PARTS, STAND_IN_BIT, BLOCK_BITS, MOST_BLOCKS, LISTED_BLOCKS
+        KERNEL_AXES, KERNEL_PARTS, STAND_IN_BIT, BLOCK_BITS, MOST_BLOCKS, LISTED_BLOCKS, CYCLE_BYTES
 
     ctypedef struct Divisor:
         unsigned magic, shift
@@ -30,12 +30,18 @@ cdef extern from "arguments.h" nogil:
         long long[2] start
         unsigned items, first_axis, end_axis
 
+    ctypedef struct Filling:
+        unsigned long long[2] cycle
+        long long low, high
+        unsigned word
+
     ctypedef struct KernelArguments:
         long long shifts
         KernelPart* parts
         TileAxis[2] tile
         TileWalk[2] walk
         KernelAxis* axes
+        Filling fill
 
     ctypedef struct ListArguments:
         unsigned groups, axis_count, nbytes, widest_word
@@ -48,7 +54,8 @@ cdef enum:  # the first kernel of each family, whose items double from 1 byte; a
     TILES = 5
     TILES_IN_WORDS = 10
     LIST = 12
-    KERNELS = 13
+    FILL = 13
+    KERNELS = 14
 
 cdef enum Answer:  # to whether layouts share a byte
     NO, YES, UNDECIDED
@@ -57,8 +64,8 @@ cdef enum:
     MOST_BUFFERS = 4  # down through scratch and pinned memory, and up again
     MOST_STEPS = 8  # the five copies between those, and their waits
 
-cdef enum Action:  # the first two go on a stream
-    RUNTIME_COPY, KERNEL, HSA_COPY, CPU_COPY, WAIT
+cdef enum Action:  # the first three go on a stream
+    RUNTIME_COPY, QUEUED_CPU_COPY, KERNEL, HSA_COPY, CPU_COPY, WAIT
 
 cdef struct Chunks:  # cuts along `axis` (-1 is the width), and at every step of the outer ones
     int axis
@@ -101,6 +108,7 @@ cdef struct Conditions:
     bint no_scratch
     int64_t blocks, runs  # of a table
     bint saves_nodes  # a kernel should take the place of any two runtime calls
+    bint is_fill  # so no detour may cross the link
 
 cdef struct Buffer:  # `slots` blocks of `nbytes` for the executor to provide, which chunks use in turn
     Memory memory  # first, so that a step can point to it
@@ -117,6 +125,7 @@ cdef struct Step:  # a copy of one chunk; or a WAIT for the GPU that last used t
     int kind, lead  # a kernel follows the order of the side `lead`
     bint always_pitched, always_linear, bypasses_cache
     int64_t slow_odd_rows
+    const char* cycle  # if not null, the kernel reads nothing, and fills with these bytes
 
 cdef struct Transfer:  # a layout, and the steps that are repeated for each of its chunks
     const Memory* dst
@@ -139,6 +148,8 @@ cdef struct Plan:
     Py_ssize_t transfer_count
     Answer overlapping
     Buffer snapshot  # if it has a size, the first transfer fills it with the whole source
+    Memory pairs  # a table of every two bytes, which the executor provides if a fill `wants_pairs`
+    bint wants_pairs
 
 
 @cython.final
@@ -188,6 +199,7 @@ cdef bint halve(Layout* first, Layout* second, const Step* step) except -1
 cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexcept
 cdef void box_at(Box* box, const Boxes* boxes, int64_t index) noexcept
 cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept
+cdef void find_fill(Launch* launch, const Layout* layout, const char* cycle) noexcept
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept
 cdef void start_list(ListLaunch* launch, const Layout* block) noexcept
 cdef bint add_to_list(ListLaunch* launch, const Address* start, int64_t nbytes) noexcept

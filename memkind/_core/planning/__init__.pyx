@@ -41,6 +41,7 @@ include "lists.pxi"
 include "steps.pxi"
 include "shapes.pxi"
 include "routes.pxi"
+include "fills.pxi"
 
 
 cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
@@ -50,6 +51,9 @@ cdef int make_plan(Plan* plan, Transfer* first, Request request) except -1:
     simplify(layout, DST)
     if not request.is_part_of_batch:  # which has been checked as a whole
         refuse_shared_bytes(layout, payload(&request.layout), request)
+    if request.item is not None:
+        _plan_fill(plan, request)
+        return plan_transfer(first, plan, request, 0)
     plan.overlapping = NO if request.is_part_of_batch else share_a_byte(layout, DST, layout, SRC)
     plan.snapshot.nbytes = 0
     plan.transfer_count = 1 if request.fields is None else len(request.fields)
@@ -69,6 +73,8 @@ cdef int plan_transfer(Transfer* transfer, const Plan* plan, Request request, Py
     cdef Layout* layout = &transfer.layout
     cdef const Memory* dst = &plan.dst
     cdef const Memory* src = &plan.src
+    if request.item is not None:
+        return _plan_stroke(transfer, plan, request.strokes[index])
     assign(layout, &request.layout)
     if plan.snapshot.nbytes:
         make_dense(layout, SRC if index else DST, &request.layout, SRC)

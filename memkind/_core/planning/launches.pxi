@@ -38,6 +38,22 @@ cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept:
         launch.kernel = (TILES if launch.word == item else TILES_IN_WORDS) + trailing_zeros(item)
 
 
+cdef void find_fill(Launch* launch, const Layout* layout, const char* cycle) noexcept:
+    """Only the layout's destination counts. If it is dense, its ends need no alignment."""
+    cdef Layout rest
+    cdef Filling* fill = &launch.arguments.fill
+    assign(&rest, layout)
+    rest.start[SRC] = fill.low = fill.high = launch.groups = launch.parts = 0
+    if not rest.ndim:
+        fill.low, fill.high = rest.start[DST], rest.start[DST] + rest.width
+        rest.start[DST] += -fill.low & WIDEST_ITEM - 1
+        rest.width = max(0, fill.high - rest.start[DST]) & -WIDEST_ITEM
+    fill.word = launch.word = _alignment(&rest, rest.width | WIDEST_ITEM)
+    memcpy(fill.cycle, cycle, CYCLE_BYTES)
+    _add_part(launch, &rest, launch.word)
+    launch.kernel, launch.groups = FILL, parts(launch.arguments.parts[0].items, KERNEL_BATCH * KERNEL_LANES)
+
+
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept:
     """One launch for several layouts, for each of which `shared_word` is not 0."""
     launch.word, launch.groups, launch.parts = WIDEST_ITEM, 0, 0

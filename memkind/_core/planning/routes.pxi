@@ -13,12 +13,7 @@ cdef const char* HSA_MEMORY = "HIP would copy HSA's memory with the CPU"
 cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src, Answer overlapping,
                        const Conditions* conditions) except -1:
     """The layout is set: simplified, and led by DST. If the sides overlap, it is a shift or one block."""
-    transfer.dst, transfer.src, transfer.chunks.count = dst, src, 1
-    transfer.step_count = transfer.buffer_count = transfer.lag = 0
-    transfer.overlapping = overlapping != NO
-    transfer.backwards = transfer.overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
-    transfer.may_use_kernels = _allows_kernels(dst, src, conditions)
-    transfer.saves_nodes = conditions.saves_nodes
+    _begin(transfer, dst, src, overlapping, conditions)
     if dst.gpu_only and src.gpu_only:
         _between_gpus(transfer, conditions)
     elif dst.gpu_only or src.gpu_only:
@@ -39,6 +34,17 @@ cdef int _choose_route(Transfer* transfer, const Memory* dst, const Memory* src,
                 "before ROCm 7.2, only a kernel can copy virtual memory that was mapped through HSA; turn "
                 "kernels on, and allow staging memory")
     return 0
+
+
+cdef inline void _begin(Transfer* transfer, const Memory* dst, const Memory* src, Answer overlapping,
+                        const Conditions* conditions) noexcept:
+    transfer.dst, transfer.src, transfer.chunks.count = dst, src, 1
+    transfer.step_count = transfer.buffer_count = transfer.lag = 0
+    transfer.borrows = transfer.waits = transfer.waits_first = False
+    transfer.overlapping = overlapping != NO
+    transfer.backwards = transfer.overlapping and transfer.layout.start[DST] > transfer.layout.start[SRC]
+    transfer.may_use_kernels = _allows_kernels(dst, src, conditions)
+    transfer.saves_nodes = conditions.saves_nodes
 
 
 cdef inline int _go_directly(Transfer* transfer, Step step, const char* reason) noexcept:

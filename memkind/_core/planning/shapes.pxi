@@ -131,6 +131,8 @@ cdef bint _takes_too_many_calls(const Transfer* transfer, const Step* direct,
     cdef int64_t calls = _merged_calls(&transfer.layout, direct, conditions)
     if conditions.capturing:
         return calls > tuning.most_captured_calls
+    if conditions.is_fill:
+        return False
     calls -= tuning.few_calls
     if calls > 0:
         calls -= payload(&transfer.layout) // tuning.bytes_per_call

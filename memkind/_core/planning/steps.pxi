@@ -19,7 +19,7 @@ cdef void step_layout(Layout* layout, const Transfer* transfer, const Step* step
 
 cdef inline Step _cpu_copy(const Memory* dst, const Memory* src) noexcept:
     return Step(action=CPU_COPY, dst=dst, src=src, gpu=NULL, lag=0, kind=HOST_TO_HOST, lead=DST,
-                always_pitched=False, always_linear=False, bypasses_cache=False, slow_odd_rows=0)
+                always_pitched=False, always_linear=False, bypasses_cache=False, slow_odd_rows=0, cycle=NULL)
 
 
 cdef inline Step _gpu_copy(const Memory* dst, const Memory* src, const Memory* gpu) noexcept:

@@ -149,6 +149,7 @@ cdef class Backend(Runtime):
         self.share(&self.api.module_load, "hipModuleLoadData", "cuModuleLoadData")
         self.share(&self.api.module_function, "hipModuleGetFunction", "cuModuleGetFunction")
         self.share(&self.api.launch, "hipModuleLaunchKernel", "cuLaunchKernel")
+        self.share(&self.api.add_callback, "hipStreamAddCallback", "cuStreamAddCallback")
 
     cdef int share(self, void* entry, const char* on_hip, const char* on_cuda) except -1:
         return self.bind(entry, on_hip if self.platform == "hip" else on_cuda)
