@@ -25,9 +25,9 @@ from memkind._core.operands cimport (
 from memkind._core.planning cimport (
     CPU_COPY, CYCLE_BYTES, FILL, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, LIST, LISTED_BLOCKS, NO,
     QUEUED_CPU_COPY, RUNTIME_COPY, TILES, TILES_IN_WORDS, WAIT, YES, Answer, Boxes, Buffer, Conditions, Entry,
-    Launch, ListLaunch, Pair, Plan, Step, Table, Transfer, add_to_list, assign, blocks_in, box_at,
-    can_share_launch, describe, find_boxes, find_fill, find_launch, find_shared_launch, finish_list, halve,
-    has_stand_ins, is_foreign, is_in_parts, is_on_stream, is_stand_in, make_plan, most_stacked, narrow,
+    FillArguments, Launch, ListLaunch, Pair, Plan, Step, Table, Transfer, add_to_list, assign, blocks_in,
+    box_at, can_share_launch, describe, find_boxes, find_fill, find_launch, find_shared_launch, finish_list,
+    halve, has_stand_ins, is_foreign, is_in_parts, is_on_stream, is_stand_in, make_plan, most_stacked, narrow,
     next_blocks, next_run, plan_transfer, pop_blocks, real_start, refuse_collisions, refuse_shared_bytes,
     select_field, share_a_byte, shared_word, simplify, stack_blocks, start_list, step_layout, tuning,
     write_shifts)

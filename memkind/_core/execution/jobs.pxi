@@ -227,11 +227,10 @@ cdef class Job:
         cdef int64_t done = 0
         layout.start[DST] += self.alias_offset(layout, step.dst, DST, stream)
         layout.start[SRC] += self.alias_offset(layout, step.src, SRC, stream)
+        if step.cycle:
+            return context_of(stream).kernels.launch_fill(stream, layout, step.cycle)
         if not has_stand_ins(layout):
-            if step.cycle:
-                find_fill(&launch, layout, step.cycle)
-            else:
-                find_launch(&launch, layout, step.lead)
+            find_launch(&launch, layout, step.lead)
             return context_of(stream).kernels.launch(stream, &launch, 0)
         for side in range(2):
             offsets[side] = self.alias_offsets[side] if is_stand_in(layout.start[side]) else 0

@@ -126,7 +126,6 @@ cdef class Kernels:
     cdef int check_fills(self, const Stream* stream, Address alias, Address expected) except -1:
         """A column in each size of word, and then a dense run with unaligned ends."""
         cdef Layout layout
-        cdef Launch launch
         cdef int64_t width, offset, pitch = 2 * CYCLE_BYTES
         cdef bytes cycles = (<char*>expected)[1:1 + CYCLE_BYTES] * 4
         for width in (1, 2, 4, 8, 16, 45):
@@ -135,8 +134,7 @@ cdef class Kernels:
             layout.start[DST], layout.start[SRC] = expected + offset, <Address><char*>cycles + width % 16
             copy_on_cpu(&layout, False, NULL)
             layout.start[DST] = alias + offset
-            find_fill(&launch, &layout, cycles)
-            self.launch(stream, &launch, 0)
+            self.launch_fill(stream, &layout, cycles)
         return 0
 
     cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:
@@ -149,6 +147,10 @@ cdef class Kernels:
         self.start(stream, LIST, launch.arguments.groups, launch.count, &launch.arguments)
         launch.count = 0
         return 0
+
+    cdef int launch_fill(self, const Stream* stream, const Layout* layout, const char* cycle) except -1:
+        cdef FillArguments arguments
+        return self.start(stream, FILL, find_fill(&arguments, layout, cycle), 1, &arguments)
 
     cdef int start(self, const Stream* stream, int kernel, int64_t groups, int parts,
                    void* arguments) except -1:

@@ -4,7 +4,7 @@
 
 enum {
     KERNEL_LANES = 256,
-    KERNEL_BATCH = 4,         /* items that a lane copies without a tile */
+    KERNEL_BATCH = 4,         /* items that a lane copies without a tile, or fills */
     KERNEL_BATCH_BYTES = 16,  /* or fewer items, if they are wide */
     KERNEL_AXES = 32,         /* enough for 2^30 items, the most of one launch */
     KERNEL_PARTS = 8,         /* layouts that can share a launch, and its axes */
@@ -50,20 +50,12 @@ typedef struct {
     unsigned items, first_axis, end_axis;
 } KernelPart;
 
-/* What a fill writes. The byte at an address is the one in `cycle` that the address's low bits select. */
-typedef struct {
-    unsigned long long cycle[2];
-    long long low, high; /* of a dense fill, whose items leave out its unaligned ends; or both 0 */
-    unsigned word;       /* the size of an item */
-} Filling;
-
 typedef struct {
     long long shifts; /* 0, or the address of a pair for each block, from its stand-ins to its addresses */
     KernelPart parts[KERNEL_PARTS];
     TileAxis tile[2];
     TileWalk walk[2];
     KernelAxis axes[KERNEL_AXES];
-    Filling fill;
 } KernelArguments;
 
 /* Blocks whose addresses travel with the launch, so that it needs no table. The second index of a group says
@@ -78,5 +70,15 @@ typedef struct {
         KernelAxis axes[KERNEL_AXES];
     };
 } ListArguments;
+
+/* A fill. The byte at an address is the one in `cycle` that the address's low bits select. The fields lie
+ * together, since each cache line of arguments that a small launch reads adds to its time. */
+typedef struct {
+    unsigned long long cycle[2];
+    long long start;
+    long long low, high;              /* of a dense fill, whose words leave out its unaligned ends; or 0 */
+    unsigned word, words, axis_count; /* its axes count words */
+    KernelAxis axes[KERNEL_AXES];
+} FillArguments;
 
 #endif

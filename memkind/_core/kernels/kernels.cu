@@ -205,35 +205,41 @@ ON_GPU Bytes8 value_at(long long address, Bytes8 even, Bytes8 odd) {
 }
 
 template <class Word>
-ON_GPU void fill_words(const KernelArguments& copy, unsigned first, long long (&address)[KERNEL_BATCH][2]) {
-    const Bytes8 even = copy.fill.cycle[0], odd = copy.fill.cycle[1];
+ON_GPU void fill_words(unsigned first, unsigned words, const long long (&address)[KERNEL_BATCH], Bytes8 even,
+                       Bytes8 odd) {
     UNROLLED for (int k = 0; k < KERNEL_BATCH; ++k) {
-        if (first + k * KERNEL_LANES >= copy.parts[0].items) break;
-        const long long dst = address[k][DST];
+        if (first + k * KERNEL_LANES >= words) break;
+        const long long dst = address[k];
         if constexpr (sizeof(Word) < CYCLE_BYTES) at<Word>(dst) = Word(value_at(dst, even, odd));
         else at<Word>(dst) = Word{Bytes4(even), Bytes4(even >> 32), Bytes4(odd), Bytes4(odd >> 32)};
     }
 }
 
-// Neighbouring lanes write neighbouring items. The first few also write a byte of the unaligned ends.
-KERNEL memkind_fill(const KernelArguments copy) {
-    const Filling& fill = copy.fill;
+// Neighbouring lanes write neighbouring words. The first few also write a byte of the unaligned ends.
+KERNEL memkind_fill(const FillArguments fill) {
+    const Bytes8 even = fill.cycle[0], odd = fill.cycle[1];
     const unsigned first = GROUP * (KERNEL_BATCH * KERNEL_LANES) + LANE;
     unsigned index[KERNEL_BATCH];
-    long long address[KERNEL_BATCH][2];
+    long long address[KERNEL_BATCH];
     UNROLLED for (int k = 0; k < KERNEL_BATCH; ++k) {
         index[k] = first + k * KERNEL_LANES;
-        address[k][DST] = copy.parts[0].start[DST], address[k][SRC] = 0;
+        address[k] = fill.start + index[k] * fill.word;
     }
-    follow_axes(copy, copy.parts[0], index, address);
-    if (fill.word == 16) fill_words<Bytes16>(copy, first, address);
-    else if (fill.word == 8) fill_words<Bytes8>(copy, first, address);
-    else if (fill.word == 4) fill_words<Bytes4>(copy, first, address);
-    else if (fill.word == 2) fill_words<Bytes2>(copy, first, address);
-    else fill_words<Bytes1>(copy, first, address);
+    ROLLED for (unsigned number = 0; number < fill.axis_count; ++number) {
+        const KernelAxis axis = fill.axes[number];
+        UNROLLED for (int k = 0; k < KERNEL_BATCH; ++k) {
+            index[k] = divide(index[k], axis.inner_length);
+            address[k] += index[k] * axis.jump[DST];
+        }
+    }
+    if (fill.word == 16) fill_words<Bytes16>(first, fill.words, address, even, odd);
+    else if (fill.word == 8) fill_words<Bytes8>(first, fill.words, address, even, odd);
+    else if (fill.word == 4) fill_words<Bytes4>(first, fill.words, address, even, odd);
+    else if (fill.word == 2) fill_words<Bytes2>(first, fill.words, address, even, odd);
+    else fill_words<Bytes1>(first, fill.words, address, even, odd);
     if (first >= 2 * CYCLE_BYTES) return;
     const long long end = first < CYCLE_BYTES ? fill.low + first : fill.high - 2 * CYCLE_BYTES + first;
-    if (fill.low <= end && end < fill.high) at<Bytes1>(end) = value_at(end, fill.cycle[0], fill.cycle[1]);
+    if (fill.low <= end && end < fill.high) at<Bytes1>(end) = value_at(end, even, odd);
 }
 
 static_assert(sizeof(ListArguments) <= 4096, "CUDA would refuse the launch");

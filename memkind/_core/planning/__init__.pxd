@@ -30,23 +30,23 @@ cdef extern from "arguments.h" nogil:
         long long[2] start
         unsigned items, first_axis, end_axis
 
-    ctypedef struct Filling:
-        unsigned long long[2] cycle
-        long long low, high
-        unsigned word
-
     ctypedef struct KernelArguments:
         long long shifts
         KernelPart* parts
         TileAxis[2] tile
         TileWalk[2] walk
         KernelAxis* axes
-        Filling fill
 
     ctypedef struct ListArguments:
         unsigned groups, axis_count, nbytes, widest_word
         long long[1][2] starts
         unsigned* sizes
+        KernelAxis* axes
+
+    ctypedef struct FillArguments:
+        unsigned long long[2] cycle
+        long long start, low, high
+        unsigned word, words, axis_count
         KernelAxis* axes
 
 cdef enum:  # the first kernel of each family, whose items double from 1 byte; and how many there are
@@ -199,7 +199,7 @@ cdef bint halve(Layout* first, Layout* second, const Step* step) except -1
 cdef void find_boxes(Boxes* boxes, const Layout* layout, const Step* step) noexcept
 cdef void box_at(Box* box, const Boxes* boxes, int64_t index) noexcept
 cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept
-cdef void find_fill(Launch* launch, const Layout* layout, const char* cycle) noexcept
+cdef int64_t find_fill(FillArguments* fill, const Layout* layout, const char* cycle) noexcept
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept
 cdef void start_list(ListLaunch* launch, const Layout* block) noexcept
 cdef bint add_to_list(ListLaunch* launch, const Address* start, int64_t nbytes) noexcept

@@ -38,20 +38,24 @@ cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept:
         launch.kernel = (TILES if launch.word == item else TILES_IN_WORDS) + trailing_zeros(item)
 
 
-cdef void find_fill(Launch* launch, const Layout* layout, const char* cycle) noexcept:
-    """Only the layout's destination counts. If it is dense, its ends need no alignment."""
+cdef int64_t find_fill(FillArguments* fill, const Layout* layout, const char* cycle) noexcept:
+    """Returns the number of groups. Only the destination counts, and a dense one needs no alignment."""
     cdef Layout rest
-    cdef Filling* fill = &launch.arguments.fill
+    cdef KernelPart part
     assign(&rest, layout)
-    rest.start[SRC] = fill.low = fill.high = launch.groups = launch.parts = 0
+    rest.start[SRC] = fill.low = fill.high = part.end_axis = 0
     if not rest.ndim:
         fill.low, fill.high = rest.start[DST], rest.start[DST] + rest.width
         rest.start[DST] += -fill.low & WIDEST_ITEM - 1
         rest.width = max(0, fill.high - rest.start[DST]) & -WIDEST_ITEM
-    fill.word = launch.word = _alignment(&rest, rest.width | WIDEST_ITEM)
+    cdef int64_t word = _alignment(&rest, rest.width | WIDEST_ITEM)
+    cdef Axis inner = Axis(rest.width // word, [word, word])
+    for axis in range(rest.ndim):
+        _add_axis(fill.axes, &part, rest.axes[axis], &inner)
+    fill.start, fill.axis_count = rest.start[DST], rest.ndim
+    fill.word, fill.words = word, payload(&rest) // word
     memcpy(fill.cycle, cycle, CYCLE_BYTES)
-    _add_part(launch, &rest, launch.word)
-    launch.kernel, launch.groups = FILL, parts(launch.arguments.parts[0].items, KERNEL_BATCH * KERNEL_LANES)
+    return parts(fill.words, KERNEL_BATCH * KERNEL_LANES)
 
 
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept:
