@@ -7,12 +7,13 @@ cdef enum:
     TABLE_BYTES = 256  # hold its table
     SHORT_SIDE = 20
     STRIDED_BLOCKS = 5
+    FILLED_ROWS = 1100
 
 cdef enum KernelState:
     UNTRIED, LOADING, READY, FAILED
 
 cdef list KERNEL_NAMES = (b"items_1 items_2 items_4 items_8 items_16 tile_1 tile_2 tile_4 tile_8 tile_16 "
-                          b"words_1 words_2 list").split()
+                          b"words_1 words_2 list fill").split()
 cdef bint _warned = False
 
 
@@ -97,6 +98,7 @@ cdef class Kernels:
                     raise KernelError(f"the check misses kernel {index}")
                 self.launch(stream, &launch, alias + tables + index * TABLE_BYTES)
             self.check_lists(stream, alias, expected.address)
+            self.check_fills(stream, alias, expected.address)
         finally:
             wait(stream)
         if memcmp(<void*>expected.address, <void*>results.address, tables):
@@ -121,6 +123,20 @@ cdef class Kernels:
             self.launch_list(stream, &launch)
         return 0
 
+    cdef int check_fills(self, const Stream* stream, Address alias, Address expected) except -1:
+        """A column in each size of word, and then a dense run with unaligned ends."""
+        cdef Layout layout
+        cdef int64_t width, offset, pitch = 2 * CYCLE_BYTES
+        cdef bytes cycles = (<char*>expected)[1:1 + CYCLE_BYTES] * 4
+        for width in (1, 2, 4, 8, 16, 45):
+            layout.width, layout.ndim, layout.axes[0] = width, width < pitch, Axis(FILLED_ROWS, [pitch, 0])
+            offset = (FILL + 1) * PATTERN_BYTES + width + (width > pitch) * FILLED_ROWS * pitch
+            layout.start[DST], layout.start[SRC] = expected + offset, <Address><char*>cycles + width % 16
+            copy_on_cpu(&layout, False, NULL)
+            layout.start[DST] = alias + offset
+            self.launch_fill(stream, &layout, cycles)
+        return 0
+
     cdef int launch(self, const Stream* stream, Launch* launch, Address shifts) except -1:
         launch.arguments.shifts = shifts
         return self.start(stream, launch.kernel, launch.groups, launch.parts, &launch.arguments)
@@ -131,6 +147,10 @@ cdef class Kernels:
         self.start(stream, LIST, launch.arguments.groups, launch.count, &launch.arguments)
         launch.count = 0
         return 0
+
+    cdef int launch_fill(self, const Stream* stream, const Layout* layout, const char* cycle) except -1:
+        cdef FillArguments arguments
+        return self.start(stream, FILL, find_fill(&arguments, layout, cycle), 1, &arguments)
 
     cdef int start(self, const Stream* stream, int kernel, int64_t groups, int parts,
                    void* arguments) except -1:

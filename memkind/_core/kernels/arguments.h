@@ -4,7 +4,7 @@
 
 enum {
     KERNEL_LANES = 256,
-    KERNEL_BATCH = 4,         /* items that a lane copies without a tile */
+    KERNEL_BATCH = 4,         /* items that a lane copies without a tile, or fills */
     KERNEL_BATCH_BYTES = 16,  /* or fewer items, if they are wide */
     KERNEL_AXES = 32,         /* enough for 2^30 items, the most of one launch */
     KERNEL_PARTS = 8,         /* layouts that can share a launch, and its axes */
@@ -13,6 +13,7 @@ enum {
     STAND_IN_BIT = 61,        /* marks an address that stands in for one in a block of a table */
     BLOCK_BITS = 42,          /* of such an address; those above them are the number of the block */
     MOST_BLOCKS = 1 << (STAND_IN_BIT - BLOCK_BITS),
+    CYCLE_BYTES = 16,         /* a fill's value repeats after this many */
     LISTED_BLOCKS = 204       /* fill the 4096 bytes that CUDA allows for a kernel's arguments */
 };
 
@@ -69,5 +70,15 @@ typedef struct {
         KernelAxis axes[KERNEL_AXES];
     };
 } ListArguments;
+
+/* A fill. The byte at an address is the one in `cycle` that the address's low bits select. The fields lie
+ * together, since each cache line of arguments that a small launch reads adds to its time. */
+typedef struct {
+    unsigned long long cycle[2];
+    long long start;
+    long long low, high;              /* of a dense fill, whose words leave out its unaligned ends; or 0 */
+    unsigned word, words, axis_count; /* its axes count words */
+    KernelAxis axes[KERNEL_AXES];
+} FillArguments;
 
 #endif

@@ -38,6 +38,26 @@ cdef void find_launch(Launch* launch, const Layout* layout, int lead) noexcept:
         launch.kernel = (TILES if launch.word == item else TILES_IN_WORDS) + trailing_zeros(item)
 
 
+cdef int64_t find_fill(FillArguments* fill, const Layout* layout, const char* cycle) noexcept:
+    """Returns the number of groups. Only the destination counts, and a dense one needs no alignment."""
+    cdef Layout rest
+    cdef KernelPart part
+    assign(&rest, layout)
+    rest.start[SRC] = fill.low = fill.high = part.end_axis = 0
+    if not rest.ndim:
+        fill.low, fill.high = rest.start[DST], rest.start[DST] + rest.width
+        rest.start[DST] += -fill.low & WIDEST_ITEM - 1
+        rest.width = max(0, fill.high - rest.start[DST]) & -WIDEST_ITEM
+    cdef int64_t word = _alignment(&rest, rest.width | WIDEST_ITEM)
+    cdef Axis inner = Axis(rest.width // word, [word, word])
+    for axis in range(rest.ndim):
+        _add_axis(fill.axes, &part, rest.axes[axis], &inner)
+    fill.start, fill.axis_count = rest.start[DST], rest.ndim
+    fill.word, fill.words = word, payload(&rest) // word
+    memcpy(fill.cycle, cycle, CYCLE_BYTES)
+    return parts(fill.words, KERNEL_BATCH * KERNEL_LANES)
+
+
 cdef void find_shared_launch(Launch* launch, Layout* layouts, const int* leads, int count) noexcept:
     """One launch for several layouts, for each of which `shared_word` is not 0."""
     launch.word, launch.groups, launch.parts = WIDEST_ITEM, 0, 0
