@@ -6,7 +6,7 @@ from pathlib import Path
 from memkind.fuzz.cases import to_json
 
 # Every later release must read these as they are.
-STORED = {number: Path(__file__).parent / f"fuzz/report-format-{number}.json" for number in (1, 2, 3, 4)}
+STORED = {number: Path(__file__).parent / f"fuzz/report-format-{number}.json" for number in range(1, 6)}
 
 
 def run(cases, version=None):

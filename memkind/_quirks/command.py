@@ -13,7 +13,17 @@ Version = tuple[int, ...]
 
 
 def as_data(record: Record, version: Version = ()) -> dict[str, object]:
-    texts = ("name", "versions", "summary", "workaround", "evidence", "fix", "advice", "if_left", "unwitnessed")
+    texts = (
+        "name",
+        "versions",
+        "summary",
+        "workaround",
+        "evidence",
+        "fix",
+        "advice",
+        "if_left",
+        "unwitnessed",
+    )
     return {name: getattr(record, name) or None for name in texts} | {
         "effects": [effect.value for effect in record.effects],
         "cover": {way.value: record.cover(way, version).value for way in Way},

@@ -27,7 +27,7 @@ SUBJECT_OF = {way: way.value for way in Way} | {Way.ENGINE: "memkind"}
 WAYS = {subject: way for way, subject in SUBJECT_OF.items()}
 DECLINED_CAPTURE = "copies that memkind declines to capture"
 _IN_FRONT_OF_HIP = ("guard", "strict-guard", "drop-in")  # they get HIP's own calls
-_FILLS = {"header": Form.MEMSET, **({"memkind": Form.DRIVER_MEMSET} if hasattr(memkind, "fill") else {})}
+_FILLS = {"header": Form.MEMSET, "memkind": Form.DRIVER_MEMSET}
 
 
 @dataclass(frozen=True)
@@ -146,8 +146,8 @@ def _memkind_geometry(call: Call) -> None:
 
 def _memkind_fill(call: Call) -> None:
     case, size = call.case, len(call.case.item)
-    if case.flaw is Flaw.NARROW_PITCH:
-        raise NotImplementedError("pitches below the width, which `fill` does not have")
+    if case.flaw is Flaw.NARROW_PITCH and call.height == 1:
+        raise NotImplementedError("the pitch of a single row, which no array needs")
     layout = (*case.shape[:-1], call.width // size), (*case.dst.strides[:-1], size)
     dst = memkind.View(call.dst, *layout, size, owner=call.dst_block)
     memkind.fill(dst, case.item, stream=call.stream, blocking=call.stream is None)

@@ -40,7 +40,9 @@ def node_count(driver, graph):
 
 def test_every_exported_copy_and_fill_of_linear_memory_is_guarded_and_fuzzed(driver):
     exported = dynamic_symbols(Path(driver.path), imported=False)
-    pattern = r"hip(?!.*(GetParams|Array|[HDA]toA|Ato[HD]))(.*Memcpy|.*Memset|Graph(AddNode|(Exec)?NodeSetParams))"
+    pattern = (
+        r"hip(?!.*(GetParams|Array|[HDA]toA|Ato[HD]))(.*Memcpy|.*Memset|Graph(AddNode|(Exec)?NodeSetParams))"
+    )
     linear = {name for name in exported if re.match(pattern, name)}
     assert len(linear) > 50
     assert linear - set(GUARDED_CALLS) == linear - {name for *_, name in every_call()} == set()
