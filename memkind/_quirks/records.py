@@ -369,7 +369,8 @@ class Quirk:
         limits=[Limit([ENGINE], "capture", cover=Cover.REFUSED), Limit([DROP_IN, *IN_C], "capture")],
         witnesses=[W("device", form="memset", gpus=(0, 1, 0)),
                    W("device", shape=(8,), mode="capture", form="memset", gpus=(0, 1, 0),
-                     needs="no peer access")])
+                     needs="no peer access", shows_on="to 6.1"),
+                   W("vmm", mode="capture", form="memset", gpus=(0, 1, 0), slack=64, shows_on="from 6.2")])
     MEMSET_CHUNK_BOUNDS = Record(
         "from 6.2", [REFUSAL],
         "A memset across chunks of VMM memory or of a pool fails. From 6.4 a 1D one works",
@@ -454,7 +455,8 @@ class Quirk:
         witnesses=[W("device", "pinned", BOX, "stream", "batch", "source_reused", slack=64, src_offset=64)])
     CAPTURED_SYMBOL_UNCHECKED = Record(
         "all", [ACCEPTED, CRASH], "A copy to or from a symbol enters a graph with no check of its other side",
-        "Checks that side itself", "measured", avoided_by=EVERY_WAY, if_left="Pass a pointer that is not null.",
+        "Checks that side itself", "measured", avoided_by=EVERY_WAY,
+        if_left="Pass a pointer that is not null.",
         witnesses=[W("pinned", "device", (8,), "capture", "symbol", slack=-1),
                    W("pinned", "device", (8,), "capture", "symbol", null=True, shows_on="to 6.4")])
     SYMBOL_NODE_REFUSED = Record(
@@ -564,7 +566,9 @@ class Quirk:
                    W("device", "pinned", mode="capture", gpus=(1, 0, 0), needs="no peer access",
                      shows_on="to 6.1"),
                    W("pageable", "vmm", mode="capture", gpus=(0, 0, 1), shows_on="6.2 to 6.3"),
-                   W("device", "pinned", mode="capture", gpus=(1, 0, 0), shows_on="from 6.4")])
+                   W("device", "pinned", mode="capture", gpus=(1, 0, 0), shows_on="from 6.4"),
+                   W("device", "pinned", mode="capture", variants="peer_access", gpus=(1, 0, 0),
+                     shows_on="from 6.4")])
     CAPTURED_HOST_LINEAR = Record(
         "from 7.0", [CRASH, REFUSAL], "A captured 1D host-to-host copy fails or crashes at instantiation",
         "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY, limits=[IN_NODES],

@@ -214,8 +214,7 @@ def test_only_quirks_that_need_action_get_a_line(version):
     ]
     engine, guard = (sum(way in ways for ways in safe) for way in ("engine", "guard"))
     assert count.endswith(f"covers {engine} and the guard {guard}.")
-    assert set(pressing.values()) < set(lines)
-    assert any("ignores the gaps between slices. This gives no error" in line for line in lines)
+    assert list(pressing.values()) == lines
     assert not any("hipMemcpyDefault" in line for line in lines)
     assert not section.problems
 

@@ -54,7 +54,8 @@ def test_a_refusal_is_the_wrong_gpus_only_if_another_owns_the_memory(gpu, causes
 def test_a_limit_excuses_the_guard_only_within_it(form, is_excused):
     side = Operand(Memory.PAGEABLE, 64, 0, (16, 8, 1))
     case = Copy(side, side, (1, 2, 4), Mode.CAPTURE, form=form)
-    assert bool(known(case, "guard", Symptom.WRONG_BYTES, (6, 3))) == is_excused
+    assert bool(known(case, "guard", Symptom.FALSE_REFUSAL, (6, 3))) == is_excused
+    assert not known(case, "guard", Symptom.WRONG_BYTES, (6, 3))
 
 
 @pytest.mark.parametrize("symptom", [Symptom.CRASH, Symptom.HANG])

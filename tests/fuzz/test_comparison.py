@@ -9,7 +9,7 @@ import pytest
 from memkind._quirks import Symptom
 from memkind.emulator import Machine, prepare
 from memkind.fuzz import Copy, Memory, Mode, Operand
-from memkind.fuzz.cases import Form, in_form
+from memkind.fuzz.cases import Form, Variant, in_form
 from memkind.fuzz.judging.search import open_search
 from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Crew, Outcome, Target
@@ -18,9 +18,9 @@ RELEASE = emulated.quickest()
 CRASH, WRONG = Outcome(Symptom.CRASH, "planted"), Outcome(Symptom.WRONG_BYTES, "planted")
 
 
-def memset(memory, strides, shape, device=0):
-    side = Operand(memory, 256, 0, strides, device)
-    return in_form(Copy(side, side, shape), Form.MEMSET)
+def memset(memory, strides, shape, device=0, form=Form.MEMSET):
+    side = Operand(memory, 1024, 0, strides, device)
+    return Copy(side, side, shape, Mode.CAPTURE, variants=frozenset({Variant.ITEMS_32}), form=form)
 
 
 def upwards(memory):
@@ -30,8 +30,12 @@ def upwards(memory):
 @pytest.mark.parametrize(
     ("case", "outcome", "is_worse"),
     [
-        (memset(Memory.DEVICE, (8, 1), (0, 4), 1), CRASH, True),  # MEMSET_ON_WRONG_GPU fits, but it is empty
-        (memset(Memory.DEVICE, (16, 4, 1), (2, 2, 4)), WRONG, False),  # MEMSET_IGNORES_SLICE_PITCH
+        (memset(Memory.DEVICE, (1,), (4,), 1), CRASH, True),  # MEMSET_ON_WRONG_GPU fits, but HIP is right
+        (
+            memset(Memory.PITCHED, (512, 1), (2, 4), form=Form.MEMSET_NODE),
+            WRONG,
+            False,
+        ),  # WIDE_MEMSET_OVERRUNS
         (upwards(Memory.DEVICE), Outcome(untested=DECLINED_PITCH), False),
     ],
 )
@@ -61,6 +65,7 @@ MIB, PARTS, PARTLY = 1 << 20, Memory.REGISTERED_PARTS, Memory.PARTLY_REGISTERED
 FAR_APART = Operand(Memory.DEVICE, 2**31 + 18, 0, (2**31 + 17, 1), 1)
 UNMAPPED = Operand(Memory.DEVICE, 8, 0, (8, 1), unmapped=True)
 ROWS = Operand(Memory.PINNED, 40, 0, (80, 16, 1))
+SLICES, SEAM = Operand(Memory.DEVICE, 12, 0, (8, 4, 1), 1), Operand(Memory.VMM_CHUNKS, 2, 0, (1,))
 DOWNWARDS = Copy(
     Operand(Memory.PAGEABLE, 2, 0, (2, 1, 1)), Operand(Memory.PAGEABLE, 2, 1, (-2, -1, 1)), (1, 2, 1)
 )
@@ -85,6 +90,11 @@ HARD_CASES = {
     "a memset of unmapped memory": ("6.3.3", in_form(Copy(UNMAPPED, UNMAPPED, (1, 1)), Form.MEMSET)),
     "captured rows of a memset are lost":
         ("6.4.3", captured(in_form(Copy(ROWS, ROWS, (1, 3, 4)), Form.MEMSET))),
+    "a captured 1D upload becomes a 2D one":
+        ("6.0.2", captured(linear((Memory.DEVICE, 1, 0, 0), (Memory.PINNED, 2, 1, 0), 1, current=1))),
+    "slices on another GPU become rows": ("6.3.3", in_form(Copy(SLICES, SLICES, (2, 1, 4)), Form.MEMSET)),
+    "an item lies across a seam":
+        ("7.2.4", Copy(SEAM, SEAM, (2,), variants=frozenset({Variant.ITEMS_16}), form=Form.DRIVER_MEMSET)),
 }  # fmt: skip
 
 
@@ -110,3 +120,28 @@ def test_the_guard_leaves_a_negative_pitch_that_hip_follows():
     with contextlib.closing(Crew(Target.emulated("6.3.3"), ["guard"], 20)) as crew:
         crew.await_start()
         assert crew.run({"guard": case}) == {"guard": Outcome()}
+
+
+BOX = Operand(Memory.DEVICE, 64, 0, (32, 8, 1))
+BRIEF = Operand(Memory.DEVICE, 16, 3, (1,))
+PEERS_SYMBOL = linear((Memory.DEVICE, 8, 0, 1), (Memory.VMM_OF_PEER, 8, 0, 1), 8, current=1)
+RIGHT_CASES = {
+    "a symbol is the second GPU's": ("6.4.3", True, in_form(PEERS_SYMBOL, Form.SYMBOL)),
+    "a 1D memset crosses chunks": ("6.3.3", True, in_form(Copy(SEAM, SEAM, (2,)), Form.MEMSET)),
+    "a node of a few unaligned items":
+        ("7.2.4", True, Copy(BRIEF, BRIEF, (12,), Mode.CAPTURE, variants=frozenset({Variant.ITEMS_32}),
+                             form=Form.MEMSET_NODE)),
+    "a node between GPUs that are no peers":
+        ("7.2.4", False, Copy(dataclasses.replace(BOX, device=1), BOX, (2, 2, 4), Mode.CAPTURE,
+                              form=Form.NODE)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", RIGHT_CASES)
+def test_the_strict_guard_refuses_nothing_that_can_be_right(name):
+    release, peer_access, case = RIGHT_CASES[name]
+    emulated.require(release)
+    launch = prepare(release, Machine(peer_access=peer_access))
+    with contextlib.closing(Crew(Target(release, launch.python, launch.env), ["strict-guard"], 20)) as crew:
+        crew.await_start()
+        assert crew.run({"strict-guard": case}) == {"strict-guard": Outcome()}

@@ -9,12 +9,13 @@ import re
 import fuzz_reports
 import pytest
 
-from memkind._quirks import Way, quirks_for
+from memkind._quirks import quirks_for
 from memkind.fuzz import Copy, Memory, Mode, Operand
 from memkind.fuzz.cases import ITEM_BYTES, SETTERS, Form, in_form
 from memkind.fuzz.cases.calls import every_call, function_for, unknown_calls
 from memkind.fuzz.cases.generate import generate
 from memkind.fuzz.cases.runtime import Runtime
+from memkind.fuzz.judging.findings import SHOWN_WAYS
 
 
 def side(memory, offset=0, strides=(8, 1), nbytes=64):
@@ -51,9 +52,7 @@ def test_the_offset_bug_is_one_finding_with_its_memories_and_calls(comparison):
 def test_a_comparison_shows_what_changed(comparison):
     assert comparison.output.startswith("Verdict on 6.0.2: usable with memkind. 1 fault, all in the quirk")
     assert comparison.output.splitlines()[1].startswith("Verdict on 6.1.0: no fault found.")
-    assert re.search(
-        r"^wrong bytes +avoided +avoided +FAULT +ok +DEFAULT_KIND_OFFSET: ", comparison.output, re.M
-    )
+    assert re.search(r"^wrong bytes +(avoided +){3}FAULT +ok +DEFAULT_KIND_OFFSET: ", comparison.output, re.M)
     assert comparison.status == 1
 
 
@@ -79,16 +78,16 @@ def test_known_faults_are_labelled_as_recorded_whatever_the_seed_or_length(fuzz)
     known = {cause: label for cause, label in labels(longer).items() if label[0]}
     assert labels(short) == known
     assert {cause: covers for cause, (*_, covers) in known.items()} == {
-        record.name: {way.value: record.cover(way, (7, 2)).value for way in (Way.ENGINE, Way.GUARD)}
+        record.name: {way.value: record.cover(way, (7, 2)).value for way in SHOWN_WAYS}
         for record in quirks_for((7, 2))
         if record.witnesses_on((7, 2), ["emulator"])
     }
     assert short.status == 0, short.output
     assert "A search of 1 case is too thin" in short.output.splitlines()[0]
     assert len(short.output.splitlines()) <= 50
-    assert re.search(r"^early return +avoided +REMAINS +PEER_COPY_IGNORES_STREAM: ", short.output, re.M)
-    assert re.search(r"Not tested: .*does not know: .*hipMemsetD2D32", short.output)
-    assert "hipMemsetD2D32Async" in short.run()["runtime"]["unknown_calls"]
+    assert re.search(r"^early return +avoided +REMAINS +avoided +PAGEABLE_SOURCE_READ", short.output, re.M)
+    assert re.search(r"Not tested: .*does not know: .*hipMemcpyHtoA", short.output)
+    assert "hipMemcpyHtoAAsync" in short.run()["runtime"]["unknown_calls"]
 
 
 def test_a_call_that_a_release_adds_is_noticed():
@@ -122,7 +121,7 @@ def easy_cases():
     cases = {}
     for (form, ndim, mode, name), variants, memories in itertools.product(every_call(), extras, pairs):
         sides = (side(memory, 0, (256, 128, 1)[-ndim:], 1024) for memory in memories)
-        case = in_form(Copy(*sides, (2, 2, 64)[-ndim:], mode, variants=frozenset(variants)), form)
+        case = in_form(Copy(*sides, (2, 2, 64)[-ndim:], mode), form, variants)
         if function_for(case) == name and not (form.is_memset and memories[0] is Memory.PINNED):
             cases.setdefault(f"{name} {form.value} {ndim} {mode.value}", case)
     assert len(cases) == len(set(every_call()))

@@ -16,6 +16,7 @@ from memkind.fuzz.reporting.reproducers import reproducers
 
 DEVICE = Operand(Memory.DEVICE, 16, 0, (8, 1))
 LINE = Operand(Memory.DEVICE, 16, 0, (1,))
+WIDE = replace(LINE, offset=1)
 BOX = Operand(Memory.DEVICE, 8, 1, (4, 4, 1))
 
 # name: (case, symptom, subject, faulty release, good release)
@@ -51,6 +52,10 @@ FAULTS = {
     "memset node": (
         in_form(Copy(DEVICE, DEVICE, (2, 4), Mode.CAPTURE), Form.MEMSET_NODE),
         Symptom.WRONG_BYTES, "explicit", "5.2.3", "7.2.4",
+    ),
+    "wide items": (
+        Copy(WIDE, WIDE, (4,), variants=frozenset({Variant.ITEMS_16}), form=Form.DRIVER_MEMSET),
+        Symptom.WRONG_BYTES, "explicit", "6.0.2", "6.3.3",
     ),
     "null in a node": (
         Copy(replace(BOX, null=True), BOX, (1, 1, 1), Mode.CAPTURE, form=Form.DRIVER_NODE),
@@ -104,6 +109,12 @@ def test_names_the_call_and_its_error(tmp_path, language):
 def test_a_copy_that_ignores_its_stream_shows(tmp_path):
     case = Copy(BOX, BOX, (1, 1, 1), Mode.STREAM, form=Form.PEER)
     assert build(tmp_path, "py", case, Symptom.EARLY_RETURN, "explicit")("7.2.4").returncode == 1
+
+
+def test_a_peer_copy_that_overtakes_another_gpus_work_shows(tmp_path):
+    variants = frozenset({Variant.EARLIER_WORK})
+    case = Copy(replace(LINE, device=1), LINE, (8,), device=1, variants=variants, form=Form.PEER)
+    assert build(tmp_path, "py", case, Symptom.WRONG_BYTES, "explicit")("7.2.4").stdout.startswith("FAULT:")
 
 
 def test_a_release_that_lacks_the_call_ends_the_program(tmp_path):

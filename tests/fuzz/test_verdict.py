@@ -49,7 +49,7 @@ def lines(*runs):
     [
         ([], "no fault found"),
         ([finding("OVERRUN_ACCEPTED"), finding("unheard of")], "usable with memkind"),
-        ([finding("MEMSET_ON_WRONG_GPU", case=MEMSET, cover=Cover.REMAINS)], "usable with memkind"),
+        ([finding("VMM_COPIES_LOST", cover=Cover.REMAINS)], "usable with memkind"),
         ([finding("unheard of", case=MEMSET, cover=Cover.REMAINS)], "faulty"),
         ([finding("OVERRUN_ACCEPTED", cover=Cover.REMAINS)], "faulty"),
         ([finding("OVERRUN_ACCEPTED", cover=Cover.UNMEASURED)], "faulty"),
@@ -178,9 +178,11 @@ def test_the_verdict_counts_the_guard_apart():
         "PEER_COPY_IGNORES_STREAM": Cover.REMAINS,
         "other": Cover.REFUSED,
     }
-    new = run(*(finding(name, covers={Way.ENGINE: Cover.AVOIDED, Way.GUARD: guard[name]}) for name in guard))
+    covers = {name: {**dict.fromkeys(Way, Cover.AVOIDED), Way.GUARD: guard[name]} for name in guard}
+    covers["OVERRUN_ACCEPTED"][Way.STRICT_GUARD] = Cover.PARTLY
+    new = run(*(finding(name, covers=covers[name]) for name in guard))
     compare(new, [baseline()])
-    assert "memkind.copy covers 3 of the 3 newly broken, and the guard 1 (1 more in part)." in lines(new)[0]
+    assert "memkind covers 3 of the 3 newly broken, the guard 1, and the strict guard 2." in lines(new)[0]
 
 
 @pytest.mark.parametrize(("searched", "is_thin"), [(5, True), (5000, False), (None, False)])

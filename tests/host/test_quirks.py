@@ -78,7 +78,7 @@ def test_the_command_lists_all_records_or_one_versions(capsys):
     assert list(listed(capsys)["quirks"]) == list(RECORDS)
     names = listed(capsys, "6.0.2")["quirks"]
     assert ("DEFAULT_KIND_OFFSET" in names, "OVERRUN_ACCEPTED" in names) == (True, False)
-    assert names["MEMSET_IGNORES_SLICE_PITCH"]["cover"]["guard"] == "remains"
+    assert names["DEVICE_COPY_RETURNS_EARLY"]["cover"]["guard"] == "remains"
 
 
 def test_the_command_lists_what_changes(capsys):
@@ -89,8 +89,10 @@ def test_the_command_lists_what_changes(capsys):
 
 
 def test_cover_is_that_of_the_version(capsys):
-    covers = [listed(capsys, version)["quirks"]["VOLUME_MISCHECKED"]["cover"] for version in ("6.0", "7.2")]
-    assert [cover["guard"] for cover in covers] == ["avoided", "partly"]
+    covers = [
+        listed(capsys, version)["quirks"]["CAPTURED_ON_OTHER_GPU"]["cover"] for version in ("6.0", "7.2")
+    ]
+    assert [cover["guard"] for cover in covers] == ["partly", "remains"]
 
 
 @pytest.mark.parametrize(("version", "warns"), [("7.2", False), ("7.3", True), ("10.0", True)])

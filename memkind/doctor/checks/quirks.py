@@ -1,6 +1,6 @@
 """The faults of this HIP release, and how many of them memkind has been seen to cover."""
 
-from memkind._quirks import Symptom, Way, quirks_for
+from memkind._quirks import Way, quirks_for
 from memkind._quirks.command import as_data, caveat
 from memkind._text import counted, dotted
 from memkind.doctor.model import System
@@ -21,11 +21,7 @@ def check(system: System) -> Section:
     section.lines += filter(None, [caveat(version)])
     section.lines.append(
         f"`memkind quirks {dotted(version)}` lists {counted(len(quirks), 'quirk')}. Of the {len(witnessed)} "
-        f"that have a witness, memkind.copy covers {len(engine)} and the guard {len(guard)}."
+        f"that have a witness, memkind covers {len(engine)} and the guard {len(guard)}."
     )
-    for quirk in quirks:
-        if quirk.advice:
-            section.lines.append(f"- {quirk.summary}. {quirk.advice}")
-        elif Symptom.WRONG_BYTES in quirk.effects and quirk in witnessed and quirk not in engine + guard:
-            section.lines.append(f"- {quirk.summary}. This gives no error, and neither covers it.")
+    section.lines += [f"- {quirk.summary}. {quirk.advice}" for quirk in quirks if quirk.advice]
     return section

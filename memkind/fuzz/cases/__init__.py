@@ -2,8 +2,10 @@
 
 import dataclasses
 import enum
+import functools
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,7 +97,7 @@ class Form(enum.Enum):
         """The stream of its blocking calls."""
         return _PER_THREAD_STREAM if "per-thread" in self.value else 0
 
-    @property
+    @functools.cached_property
     def variants(self) -> frozenset[Variant]:
         """Those that its functions can express."""
         everywhere = frozenset({Variant.EARLIER_WORK, Variant.PEER_ACCESS, *STREAM_HANDLES})
@@ -186,6 +188,8 @@ class Copy:
     def __post_init__(self) -> None:
         integer("device", self.device)
         integer("itemsize", self.itemsize, least=1)
+        if senseless := self.variants & (UPDATES | ITEM_BYTES.keys()) - self.form.variants:
+            object.__setattr__(self, "variants", self.variants - senseless)
         for length in self.shape:
             integer("shape", length)
         for side in self.operands:
@@ -259,8 +263,8 @@ class Copy:
     @property
     def suits_its_form(self) -> bool:
         """Whether it makes sense for that family of functions, if one of them has its axes and its mode."""
-        if self.variants - self.form.variants or self.form is Form.PLAIN:
-            return self.variants <= self.form.variants
+        if self.form is Form.PLAIN or self.variants - self.form.variants:
+            return self.form is Form.PLAIN
         if max(*self.dst.strides, *self.src.strides, *self.shape) >= HUGE_BYTES:  # some fields have 32 bits
             return False
         if updates := self.variants & UPDATES:  # the graph must first take the same shape elsewhere
@@ -372,12 +376,12 @@ class Copy:
         return ", ".join([text, *(f"{name} {value}" for name, value in named)])
 
 
-def in_form(case: Copy, form: Form) -> Copy:
-    """The same geometry for another family of HIP's functions."""
+def in_form(case: Copy, form: Form, extras: Iterable[Variant] = ()) -> Copy:
+    """The same geometry for another family of HIP's functions, with those of the `extras` that it takes."""
     if form.is_memset:
         nbytes, strides = max(1, math.prod(case.shape)), dense_strides(case.shape, 1)
         case = dataclasses.replace(case, src=Operand(Memory.PAGEABLE, nbytes, 0, strides, case.dst.device))
-    return dataclasses.replace(case, form=form, variants=case.variants & form.variants)
+    return dataclasses.replace(case, form=form, variants=case.variants.union(extras) & form.variants)
 
 
 class Action(enum.Enum):

@@ -111,12 +111,12 @@ def _in_other_forms(copies: Iterator[Copy], runtime: Runtime) -> Iterator[Copy]:
 
 
 def _forms_of(copy: Copy, extras: frozenset[Variant]) -> Iterator[Copy]:
-    """With those of the `extras` that each form takes. A memset's rows are cut to whole items."""
+    """A memset's rows are cut to whole items."""
     if copy.mode is not Mode.CAPTURE:
         extras -= UPDATES
     for form in (form for form in Form if form is not Form.PLAIN):
         reuses = {Variant.SOURCE_REUSED} if form is Form.BATCH and extras else set()
-        case = in_form(replace(copy, variants=copy.variants | extras | reuses), form)
+        case = in_form(copy, form, extras | reuses)
         if (excess := case.shape[-1] % len(case.item)) and case.shape[-1] > excess:
             case = replace(case, shape=(*case.shape[:-1], case.shape[-1] - excess))
         yield case

@@ -20,7 +20,5 @@ def case_of(witness: Witness) -> Case:
     dst_bytes, offset = max(len(reach), 1) + witness.offset + witness.slack, witness.offset - reach.start
     dst = Operand(Memory(witness.dst), dst_bytes, offset, strides, dst_gpu, witness.null, witness.unmapped)
     src = Operand(Memory(witness.src), src_bytes + witness.src_offset, witness.src_offset, padded, src_gpu)
-    variants = frozenset(map(Variant, witness.variants.split()))
-    return cases.in_form(
-        Copy(dst, src, shape, Mode(witness.mode), current, variants=variants), Form(witness.form)
-    )
+    plain = Copy(dst, src, shape, Mode(witness.mode), current)
+    return cases.in_form(plain, Form(witness.form), map(Variant, witness.variants.split()))

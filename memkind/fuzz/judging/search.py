@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from memkind._quirks import RECORDS, Cover, Record, Symptom, Way
 from memkind.fuzz.cases import Case, Copy
+from memkind.fuzz.cases.traits import traits
 from memkind.fuzz.cases.witnesses import case_of
 from memkind.fuzz.judging.comparison import is_worse_than_raw
 from memkind.fuzz.judging.cover import measure_cover
@@ -13,7 +14,7 @@ from memkind.fuzz.judging.findings import FAILED, NOT_TESTED, PASSED, SHOWN_WAYS
 from memkind.fuzz.judging.probe import new_run
 from memkind.fuzz.judging.triage import Experience, Triage
 from memkind.fuzz.running.runner import CouldNotRunError, Crew, Outcome, Target
-from memkind.fuzz.subjects import RAW_SUBJECTS, as_taken_by
+from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS, as_taken_by
 
 _WORST_FIRST = (FAILED, NOT_TESTED, PASSED)
 _RACE_ROUNDS = 50
@@ -105,7 +106,10 @@ class Search:
         if triage.has_excuse(case, outcome) and is_worse_than_raw(self._crew, subject, case, outcome):
             finding, outcome = triage.accept_regression(case, outcome), Outcome()
         elif witness_of and outcome.symptom and (finding := triage.accept_witness(witness_of, case, outcome)):
-            self._evidence.setdefault(finding.cause, {}).setdefault(case, set()).add(outcome.symptom)
+            symptoms = self._evidence.setdefault(finding.cause, {}).setdefault(case, set())
+            way, version = WAYS.get(subject), self.run.runtime.version
+            if not way or witness_of.cover_of_case(way, version, traits(case)) is not Cover.REFUSED:
+                symptoms.add(outcome.symptom)  # a way's own refusal is no symptom of the fault
         else:
             outcome = triage.rule_out_other_causes(case, outcome)
             finding = triage.explain(case, outcome.symptom, outcome) if outcome.symptom else None

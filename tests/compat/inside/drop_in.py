@@ -23,7 +23,7 @@ CONTEXT_DESTROYED = 709
 COPIES = {f"hipMemcpy{ndim}{form}" for ndim in ("", "2D", "3D") for form in ("", "Async")} | {
     "hipMemcpyWithStream"
 }
-PROTECTED = GUARDED_CALLS.keys() & vars(native).keys()
+PROTECTED = GUARDED_CALLS.keys() & vars(native).keys() - {"hipMemcpyBatchAsync"}
 
 
 class Statuses:
