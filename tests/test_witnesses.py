@@ -68,13 +68,13 @@ def judge_witness(crew, version, record, case, covers):
 def judge_report(record, version, report):
     """The guard must admit a fault that it leaves, say what to do, and not cry wolf."""
     cover = record.cover(Way.GUARD, version)
-    is_admitted = record.name in faults(report, "LEAVING")
+    is_admitted = record.name in faults(report, "LEAVING", "refusing")
     is_of_a_call = any(one.shape and not one.scenario for one in record.witnesses)
     if cover in (Cover.REMAINS, Cover.PARTLY) and is_of_a_call and not is_admitted:
         yield "is left by the guard, which does not say so"
-    if cover.is_safe and is_admitted:
+    if cover.is_safe and record.name in faults(report, "LEAVING"):
         yield "is covered by the guard, which says that it leaves it"
-    if record.name in faults(report, "LEAVING", "refusing") and not record.if_left:
+    if is_admitted and not record.if_left:
         yield "has no advice for the guard to give"
 
 

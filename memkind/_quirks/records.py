@@ -22,6 +22,7 @@ REFUSED_IN_MEMSET_NODES = IN_MEMSET_NODES._replace(cover=Cover.REFUSED)
 BE_STRICT = "Run with --strict."
 CAPTURE_IT = "Capture the call from a stream, in place of adding a node."
 MAP_BOTH = "Give both GPUs access with hipMemSetAccess."
+NOT_NULL, WIDE_PITCH = "Pass a pointer that is not null.", "Pass a pitch of at least the width."
 USE_OWNER = "Use a stream of the GPU that owns the memory."
 
 NO_RELEASE = "no release that the emulator can fetch has it"
@@ -169,7 +170,7 @@ class Quirk:
     PEER_STAGING_OVERRUNS = Record(
         "from 6.4", [WRONG, CRASH], "A 2D or 3D copy between GPUs that are no peers writes past HIP's own "
         "buffer, if its source lies more than 4 MiB into an allocation", "Only linear copies cross GPUs",
-        "measured", avoided_by=EVERY_WAY,
+        "measured", avoided_by=EVERY_WAY, if_left=CAPTURE_IT,
         witnesses=[W("device", "device", src_offset=1 << 30,  # nearer, it may land in another buffer
                      gpus=(0, 1, 0), needs="no peer access")])
     UPLOAD_ON_WRONG_GPU = Record(
@@ -343,7 +344,7 @@ class Quirk:
                    W("device", mode="capture", form="memset node", offset=32, slack=-1)])
     MEMSET_NARROW_PITCH_ACCEPTED = Record(
         "all", [ACCEPTED], "A 3D memset accepts a pitch below its width", "Refuses it", "measured",
-        avoided_by=EVERY_WAY, if_left="Pass a pitch of at least the width.",
+        avoided_by=EVERY_WAY, if_left=WIDE_PITCH,
         witnesses=[W("device", shape=BOX, form="memset", strides=(8, 2, 1), slack=64)])
     WIDE_MEMSET_OVERRUNS = Record(
         "from 5.3", [WRONG, CRASH],
@@ -407,6 +408,7 @@ class Quirk:
     CAPTURED_MEMSET_LOST = Record(
         "to 6.1", [WRONG, ACCEPTED], "A captured 3D memset succeeds, and never runs",
         "Fills one row, and copies it", "measured", "ROCm/clr@12e0bdcd3", avoided_by=EVERY_WAY,
+        if_left="Check its pointer, pitch and ysize.",
         witnesses=[W("device", shape=(1, 2, 4), mode="capture", form="memset", slack=64)])
     CAPTURED_MEMSET_SLICES_WRONG = Record(
         "6.2 to 6.3", [WRONG],
@@ -455,8 +457,7 @@ class Quirk:
         witnesses=[W("device", "pinned", BOX, "stream", "batch", "source_reused", slack=64, src_offset=64)])
     CAPTURED_SYMBOL_UNCHECKED = Record(
         "all", [ACCEPTED, CRASH], "A copy to or from a symbol enters a graph with no check of its other side",
-        "Checks that side itself", "measured", avoided_by=EVERY_WAY,
-        if_left="Pass a pointer that is not null.",
+        "Checks that side itself", "measured", avoided_by=EVERY_WAY, if_left=NOT_NULL,
         witnesses=[W("pinned", "device", (8,), "capture", "symbol", slack=-1),
                    W("pinned", "device", (8,), "capture", "symbol", null=True, shows_on="to 6.4")])
     SYMBOL_NODE_REFUSED = Record(
@@ -471,11 +472,11 @@ class Quirk:
     DRIVER_NODE_ACCEPTS_NULL = Record(
         "from 7.0", [ACCEPTED, CRASH],
         "hipDrvGraphAddMemcpyNode takes a null pointer of the unified type, and crashes",
-        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
+        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY, if_left=NOT_NULL,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", null=True)])
     DRIVER_NODE_ACCEPTS_NARROW_PITCH = Record(
         "from 7.0", [ACCEPTED, CRASH], "hipDrvGraphAddMemcpyNode takes a narrow or a negative pitch",
-        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY,
+        "The guard refuses it", "measured on 7.2", avoided_by=EVERY_WAY, if_left=WIDE_PITCH,
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
     HOST_NODE_REFUSED = Record(
         "all", [REFUSAL], "A 1D node refuses HostToHost between pageable and other host memory. Before 5.6 "
@@ -485,8 +486,7 @@ class Quirk:
     PAGEABLE_NODE_NOT_SET = Record(
         "5.6 to 6.0", [CRASH, REFUSAL], "Setting a 3D node crashes on pageable memory with the default kind, "
         "and fails between two pageable buffers", "The guard gives the explicit kind", "measured from 5.7",
-        avoided_by=[HEADER], refused_by=[ENGINE], limits=[Limit(GUARDED, cover=Cover.PARTLY)],
-        if_left=CAPTURE_IT,
+        avoided_by=[HEADER], refused_by=[ENGINE, *GUARDED], if_left=CAPTURE_IT,
         witnesses=[W("device", "pageable", (1, 1, 4), "capture", "node", "set_params"),
                    W("pageable", "pageable", (1, 1, 4), "capture", "node", "set_params")])
     DRIVER_DOWNLOAD_MISPLACED = Record(
@@ -508,6 +508,7 @@ class Quirk:
         "to 6.1", [WRONG, ACCEPTED, CRASH, REFUSAL],
         "A captured hipMemcpyParam2DAsync uses the source's pitch for the destination",
         "The guard captures a plain 2D copy", "measured", "ROCm/clr@0be92b8f0", avoided_by=EVERY_WAY,
+        if_left=WIDE_PITCH,
         witnesses=[W("device", "device", mode="capture", form="driver-style", strides=(16, 1))])
     DRIVER_3D_NOT_CAPTURED = Record(
         "all", [WRONG],

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import inspect
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,6 +55,12 @@ def as_taken_by(subject: str, case: Case) -> Case | None:
     if case.form.is_memset:  # of those forms, only the driver-style one has wide items
         return in_form(case, _FILLS[subject]) if subject in _FILLS else None
     return case if (subject, case.form, case.ndim) == ("header", Form.BATCH, 1) else in_form(case, Form.PLAIN)
+
+
+def way_of(subject: str, case: Case) -> Way | None:
+    """The part of memkind that answers for a subject's call, if any does."""
+    is_reviewed = subject == "drop-in" and isinstance(case, Copy) and case.form is not Form.PLAIN
+    return Way.GUARD if is_reviewed else WAYS.get(subject)
 
 
 def _raw_copy(call: Call, kind: Kind) -> None:
@@ -146,8 +153,9 @@ def _memkind_geometry(call: Call) -> None:
 
 def _memkind_fill(call: Call) -> None:
     case, size = call.case, len(call.case.item)
-    if case.flaw is Flaw.NARROW_PITCH and call.height == 1:
-        raise NotImplementedError("the pitch of a single row, which no array needs")
+    is_vouched_for = case.flaw is Flaw.OVERRUN and case.dst.memory is Memory.REGISTERED
+    if is_vouched_for or (case.flaw is Flaw.NARROW_PITCH and call.height == 1):
+        raise NotImplementedError("a lone row's pitch or a registration's end, which an array lacks")
     layout = (*case.shape[:-1], call.width // size), (*case.dst.strides[:-1], size)
     dst = memkind.View(call.dst, *layout, size, owner=call.dst_block)
     memkind.fill(dst, case.item, stream=call.stream, blocking=call.stream is None)
@@ -213,7 +221,7 @@ def _guard() -> Subject:
 
 
 def _drop_in() -> Subject:
-    """hip-python's drop-in. A call that it does not replace goes to HIP as it is."""
+    """hip-python's drop-in."""
     hip = _started(importlib.import_module("memkind.compat.hip"))
 
     def convert(argument: object, word: Any) -> object:
@@ -222,12 +230,11 @@ def _drop_in() -> Subject:
         return hip.hipMemcpyKind(word.value) if isinstance(argument, Constant) else word.value
 
     def send(made: Invocation, words: list[Any]) -> int:
-        if made.function == "hipMemcpyBatchAsync":
-            raise NotImplementedError("hipMemcpyBatchAsync, to which hip-python cannot pass sizes")
-        if made.function not in vars(hip):
-            return _through_ctypes(made, words)
-        given = (pair for pair in zip(made.arguments, words, strict=True) if not isinstance(pair[0], Result))
-        return int(getattr(hip, made.function)(*itertools.starmap(convert, given))[0])
+        function = getattr(hip, made.function, None)
+        given = [pair for pair in zip(made.arguments, words, strict=True) if not isinstance(pair[0], Result)]
+        if not function or len(inspect.signature(function).parameters) != len(given):
+            raise NotImplementedError(f"{made.function}, which hip-python cannot make")
+        return int(function(*itertools.starmap(convert, given))[0])
 
     return Subject(
         lambda call: _hip_call(call, Kind.DEFAULT, send),

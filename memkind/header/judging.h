@@ -25,7 +25,10 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
         uintptr_t seam = block.base + block.size;
         if (end <= seam && copy->is_one_call) return is_unbroken && memkind_accepts_overrun_(hip, copy, side);
         if (end <= seam) return memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
-        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
+        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) {
+            copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] = MEMKIND_REFUSED_; /* it may be meant */
+            return 0;
+        }
         is_unbroken &= block.alias - seam == side->memory.alias - side->pointer ||
                        (end - 1) / MEMKIND_PAGE_ == (seam - 1) / MEMKIND_PAGE_;
     }

@@ -96,6 +96,8 @@ static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_c
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
         if (may_work) memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
         else memkind_leave_to_hip_(hip, copy, fault_in_graph);
+        if (fault_of_mapping == MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_)
+            memkind_note_left_(hip, copy, fault_of_mapping);
     } else if (memkind_try_gpus_(hip, copy, is_linear)) {
         memkind_note_(hip, copy, fault_of_mapping);
     } else if (may_work) {

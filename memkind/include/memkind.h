@@ -858,6 +858,8 @@ static inline void memkind_place_virtual_(const memkind_runtime_ *hip, memkind_c
     if (memkind_is_captured_(hip, copy)) { /* a graph may be launched on any GPU, and after a mapping */
         if (may_work) memkind_note_left_(hip, copy, MEMKIND_VMM_BETWEEN_PEERS_CRASHES_);
         else memkind_leave_to_hip_(hip, copy, fault_in_graph);
+        if (fault_of_mapping == MEMKIND_VMM_FOLLOWS_OTHER_OPERAND_)
+            memkind_note_left_(hip, copy, fault_of_mapping);
     } else if (memkind_try_gpus_(hip, copy, is_linear)) {
         memkind_note_(hip, copy, fault_of_mapping);
     } else if (may_work) {
@@ -1001,7 +1003,10 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
         uintptr_t seam = block.base + block.size;
         if (end <= seam && copy->is_one_call) return is_unbroken && memkind_accepts_overrun_(hip, copy, side);
         if (end <= seam) return memkind_note_(hip, copy, MEMKIND_PARTLY_REGISTERED_REFUSED_);
-        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) return 0;
+        if (memkind_locate_(hip, seam, &block) || block.host != seam || !block.registered) {
+            copy->faults[MEMKIND_PARTLY_REGISTERED_REFUSED_] = MEMKIND_REFUSED_; /* it may be meant */
+            return 0;
+        }
         is_unbroken &= block.alias - seam == side->memory.alias - side->pointer ||
                        (end - 1) / MEMKIND_PAGE_ == (seam - 1) / MEMKIND_PAGE_;
     }

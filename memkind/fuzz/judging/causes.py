@@ -4,7 +4,7 @@ from memkind._quirks import RECORDS, Cover, Quirk, Record, Symptom, Way
 from memkind.fuzz.cases import Case, Copy, Scenario, is_memset
 from memkind.fuzz.cases.traits import traits
 from memkind.fuzz.judging.rules import COPY_RULES, MEMSET_RULES, NARROWER_RULES, QUERY_RULES
-from memkind.fuzz.subjects import WAYS
+from memkind.fuzz.subjects import way_of
 
 _ONLY_WITH_DEFAULT_KIND = (Quirk.DEFAULT_KIND_OFFSET, Quirk.DEFAULT_KIND_OFFSET_TRIPLED)
 
@@ -28,7 +28,7 @@ def suspects(case: Case, subject: str, symptom: Symptom, version: tuple[int, ...
 
 def may_show(record: Record, case: Case, subject: str, symptom: Symptom, version: tuple[int, ...]) -> bool:
     """A way of using memkind is excused only for what the record says that it leaves. The engine never is."""
-    way = WAYS.get(subject)
+    way = way_of(subject, case)
     if subject == "explicit" and record in _ONLY_WITH_DEFAULT_KIND:
         return False
     if way is None or way is Way.ENGINE:

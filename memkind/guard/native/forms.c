@@ -188,7 +188,7 @@ static int read_fill(const Call *call, const Arguments *given, memkind_copy_ *fi
 
 static int read_fill_node(FillParms node, memkind_copy_ *fill) {
     size_t bytes = memkind_advance_(0, node.width, node.item);
-    if ((node.item != 1 && node.item != 2 && node.item != 4) || !node.height) return 0;
+    if (node.item != 1 && node.item != 2 && node.item != 4) return 0;
     memkind_read_fill_(fill, node.height > 1 ? 2 : 1, node.dst, node.height > 1 ? node.pitch : bytes, 0,
                        (memkind_extent){bytes, node.height, 1}, node.item, node.value);
     return 1;

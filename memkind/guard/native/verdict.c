@@ -105,7 +105,7 @@ static void review_setter(const memkind_runtime_ *hip, uintptr_t node, Reading *
     if (pageables && reading->parms->kind == MEMKIND_DEFAULT_KIND_ && !reading->copy.is_malformed)
         avoid(hip, reading, MEMKIND_PAGEABLE_NODE_NOT_SET_, RELABEL);
     if (pageables == 2 && !reading->copy.is_malformed)
-        memkind_note_left_(hip, &reading->copy, MEMKIND_PAGEABLE_NODE_NOT_SET_);
+        memkind_note_refusal_(hip, &reading->copy, MEMKIND_PAGEABLE_NODE_NOT_SET_);
     if (!node || !hip->has[MEMKIND_CAPTURED_COPY_NEVER_RUNS_] || reading->parms->kind != MEMKIND_ON_DEVICE_)
         return;
     if (!memkind_quietly_(hip, hip->get_copy_node(node, &now)) && now.kind == KIND_WITHOUT_COMPUTE_UNITS)
