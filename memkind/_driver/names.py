@@ -24,6 +24,7 @@ NAMES = {
     "graph_instantiate": ("hipGraphInstantiate", "cuGraphInstantiate_v2"),
     "graph_launch": ("hipGraphLaunch", "cuGraphLaunch"),
     "graph_destroy": ("hipGraphDestroy", "cuGraphDestroy"),
+    "graph_add_copy": ("hipGraphAddMemcpyNode1D", ""),
     "graph_nodes": ("hipGraphGetNodes", ""),
     "executable_update": ("hipGraphExecUpdate", ""),
     "register_variable": ("__hipRegisterVar", ""),

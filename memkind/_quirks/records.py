@@ -18,6 +18,7 @@ IN_NODES = Limit(GUARDED, "node call")
 IN_MEMSET_NODES = Limit(GUARDED, "memset node call")
 REFUSED_IN_NODES = IN_NODES._replace(cover=Cover.REFUSED)
 REFUSED_IN_MEMSET_NODES = IN_MEMSET_NODES._replace(cover=Cover.REFUSED)
+STRICT_IN_NODES = REFUSED_IN_NODES._replace(ways=[STRICT])
 
 BE_STRICT = "Run with --strict."
 CAPTURE_IT = "Capture the call from a stream, in place of adding a node."
@@ -480,7 +481,7 @@ class Quirk:
         witnesses=[W("device", "device", BOX, "capture", "driver-style node", strides=(8, 2, 1), slack=64)])
     HOST_NODE_REFUSED = Record(
         "all", [REFUSAL], "A 1D node refuses HostToHost between pageable and other host memory. Before 5.6 "
-        "it can be added, but not set", "Never calls it",
+        "it can be added, but not set if just one side is pageable", "Never calls it",
         "measured", avoided_by=[HEADER], refused_by=[ENGINE], if_left=CAPTURE_IT,
         witnesses=[W("pinned", "pageable", (8,), "capture", "node", "set_params")])
     PAGEABLE_NODE_NOT_SET = Record(
@@ -572,10 +573,24 @@ class Quirk:
                      shows_on="from 6.4")])
     CAPTURED_HOST_LINEAR = Record(
         "from 7.0", [CRASH, REFUSAL], "A captured 1D host-to-host copy fails or crashes at instantiation",
-        "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY, limits=[IN_NODES],
-        if_left=CAPTURE_IT,
+        "Captures it as a 2D copy", "measured on 7.2", avoided_by=EVERY_WAY, if_left=CAPTURE_IT,
+        limits=[STRICT_IN_NODES, IN_NODES],
         witnesses=[W("pinned", "pinned", (8,), "capture", gpus=(0, 1, 0)),
                    W("pinned", "pinned", (8,), "capture", "node", gpus=(0, 1, 0))])
+    CAPTURED_HOST_COPY_UNORDERED = Record(
+        "from 6.4", [WRONG, EARLY], "A captured host-to-host copy of memory that was allocated under another "
+        "GPU overtakes the graph's earlier nodes", "Uses a kernel; the header captures a host function",
+        "measured", avoided_by=EVERY_WAY, if_left="Allocate the host memory under the graph's GPU.",
+        limits=[STRICT_IN_NODES, IN_NODES],
+        witnesses=[W("pinned", "pinned", mode="capture", variants="earlier_work", gpus=(1, 0, 0)),
+                   W("pinned", "pinned", BOX, "capture", "node", "earlier_work", gpus=(1, 0, 0))])
+    CAPTURED_HOST_LINEAR_UNORDERED = Record(
+        "to 5.2", [WRONG],
+        "On any GPU but the first, a captured 1D host-to-host copy overtakes the graph's earlier nodes",
+        "Captures it as a 2D copy", "measured", avoided_by=EVERY_WAY, if_left=CAPTURE_IT,
+        limits=[STRICT_IN_NODES, IN_NODES],
+        witnesses=[W("pinned", "pinned", (8,), "capture", variants="earlier_work", gpus=(1, 1, 1)),
+                   W("pinned", "pinned", (8,), "capture", "node", "earlier_work", gpus=(1, 1, 1))])
     LAUNCH_NOT_CAPTURED = Record(
         "to 5.2", [WRONG],
         "A module's kernel runs at once on a stream that is being captured, and is not in the graph",

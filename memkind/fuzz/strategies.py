@@ -110,7 +110,7 @@ def _place(
         nbytes = before + max(len(span), 1) + after
         sides.append(Operand(memory, nbytes, before - span.start, layout, device))
     mode = draw(st.sampled_from([mode for mode in Mode if mode in modes]))
-    variants = {Variant.EARLIER_WORK} if mode is not Mode.CAPTURE and draw(st.booleans()) else set()
+    variants = {Variant.EARLIER_WORK} if draw(st.booleans()) else set()
     if mode is Mode.STREAM and memories[1] is Memory.PAGEABLE and draw(st.booleans()):
         variants.add(Variant.SOURCE_REUSED)
     return Copy(sides[0], sides[1], shape, mode, current, itemsize, strided, variants=frozenset(variants))

@@ -44,7 +44,8 @@ static inline size_t memkind_block_bytes_(const memkind_memory_ *memory) {
 
 /* Those of a graph's memset nodes. Returns whether a node of several rows can be trusted. */
 static inline int memkind_judge_captured_fill_(const memkind_runtime_ *hip, memkind_copy_ *fill) {
-    if (fill->dst.memory.type == MEMKIND_PINNED) memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
+    if (fill->dst.memory.type == MEMKIND_PINNED)
+        fill->on_host = memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
     if (fill->axes == 1) return 1;
     if (fill->is_node) memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_WRONG_);
     else if (fill->axes == 2) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_REFUSED_);

@@ -95,6 +95,7 @@ static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, mem
 #include "filling.h"
 #include "sending.h"
 #include "sending_fills.h"
+#include "host_nodes.h"
 #include "submitting.h"
 
 #endif

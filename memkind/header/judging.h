@@ -43,6 +43,14 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     return 0;
 }
 
+/* Whether HIP would move a captured host copy to the GPU under which a side was allocated. */
+static inline int memkind_leaves_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int known) {
+    int dst = copy->dst.memory.device, src = copy->src.memory.device;
+    int stays = copy->axes == 1 ? known == 2 && hip->version < 700 : known == 1;
+    return hip->has[MEMKIND_CAPTURED_HOST_COPY_UNORDERED_] && !stays &&
+           ((dst >= 0 && dst != copy->gpu) || (src >= 0 && src != copy->gpu));
+}
+
 /* The faults of copies that have no device memory. Each has a form of call that avoids it. */
 static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
@@ -51,7 +59,11 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
     int captured = memkind_is_captured_(hip, copy);
     if (captured && !known) memkind_note_left_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_CRASHES_);
-    if (captured && !known && !is_linear) {
+    if (captured && memkind_leaves_graph_(hip, copy, known))
+        copy->on_host = memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_COPY_UNORDERED_);
+    if (captured && known && is_linear && copy->gpu && hip->has[MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_]) {
+        memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_), copy->linear_rows = copy->kind = 0;
+    } else if (captured && !known && !is_linear) {
         if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
         copy->by_rows = copy->linear_rows = 1, copy->kind = MEMKIND_DEFAULT_KIND_;

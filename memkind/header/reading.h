@@ -25,6 +25,7 @@ typedef struct {
     int fault_count, left_count; /* of those that are avoided or refused, and of the others */
     int overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
+    int on_host;              /* it is captured as a host function */
     int is_cut;               /* at the seams of virtual memory, although HIP would take it whole */
 } memkind_copy_;
 

@@ -1,33 +1,5 @@
 /* ---- Making a fill ---- */
 
-typedef struct {
-    unsigned char *first;
-    size_t width, height, depth, pitch, slice;
-    uint32_t pattern;
-} memkind_host_fill_;
-
-static inline void memkind_run_host_fill_(void *of_fill) {
-    const memkind_host_fill_ *fill = (const memkind_host_fill_ *)of_fill;
-    size_t row, done;
-    for (row = 0; row < fill->height * fill->depth; row++) {
-        unsigned char *bytes =
-            fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
-        memcpy(bytes, &fill->pattern, fill->width < 4 ? fill->width : 4);
-        for (done = 4; done < fill->width; done *= 2)
-            memcpy(bytes + done, bytes, fill->width - done < done ? fill->width - done : done);
-    }
-}
-
-/* PINNED_MEMSET_NODE_LOST. A graph may be cloned and launched at any time, so its argument is never freed. */
-static inline int memkind_capture_host_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
-    const memkind_side_ *dst = &fill->dst;
-    const memkind_host_fill_ job = {(unsigned char *)dst->memory.host, fill->width, fill->height, fill->depth,
-                                    dst->pitch, dst->slice, fill->pattern};
-    void *kept = malloc(sizeof job);
-    if (!kept) return MEMKIND_OUT_OF_MEMORY_;
-    return hip->launch_on_host(fill->stream, memkind_run_host_fill_, memcpy(kept, &job, sizeof job));
-}
-
 /* A few bytes that HIP's 1D kernel would overrun. Two slices in one place reach its 2D kernel, but a graph
  * has no such node, and so copies from memory that lasts. */
 static inline int memkind_fill_short_(const memkind_runtime_ *hip, const memkind_copy_ *row, size_t count) {
@@ -100,7 +72,6 @@ static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_
     const memkind_side_ *dst = &fill->dst;
     const memkind_pitched_ptr place = {(void *)dst->address, dst->pitch, 0, dst->slice / dst->pitch};
     const memkind_extent extent = {fill->width, fill->height, fill->depth};
-    if (fill->faults[MEMKIND_PINNED_MEMSET_NODE_LOST_]) return memkind_capture_host_fill_(hip, fill);
     if (fill->axes == 3 && !fill->fault_count)
         return hip->fill3d_async(place, (int)(fill->pattern & 0xFF), extent, fill->stream);
     return memkind_send_fill_(hip, *fill);

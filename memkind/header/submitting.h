@@ -19,6 +19,7 @@ static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_co
         return hip->get_device(&status); /* it succeeds, and leaves the last error as a copy would */
     if (!copy->item && (copy->is_malformed || memkind_is_empty_(copy)))
         status = memkind_call_hip_(hip, copy, copy->axes);
+    else if (copy->on_host) status = memkind_capture_on_host_(hip, copy);
     else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
     else status = copy->item ? memkind_fill_(hip, copy) : memkind_send_(hip, *copy);
     if (status || !copy->blocking || !(copy->stream || copy->item) || memkind_returns_early_(hip, copy))

@@ -164,7 +164,9 @@ static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, mem
     X(CAPTURED_PAGEABLE_CRASHES, 0, 502) \
     X(CAPTURED_ON_OTHER_GPU, 0, 9999) \
     X(CAPTURED_ELSEWHERE_WRONG, 0, 9999) \
-    X(CAPTURED_HOST_LINEAR, 700, 9999)
+    X(CAPTURED_HOST_LINEAR, 700, 9999) \
+    X(CAPTURED_HOST_COPY_UNORDERED, 604, 9999) \
+    X(CAPTURED_HOST_LINEAR_UNORDERED, 0, 502)
 
 #define MEMKIND_QUIRK_NUMBER_(name, first, last) MEMKIND_##name##_,
 enum { MEMKIND_NO_QUIRK_, MEMKIND_QUIRKS_(MEMKIND_QUIRK_NUMBER_) MEMKIND_QUIRK_COUNT_ };
@@ -670,6 +672,7 @@ typedef struct {
     int fault_count, left_count; /* of those that are avoided or refused, and of the others */
     int overruns, is_refused, stream_gpu, gpu;
     int by_rows, linear_rows; /* one call a row; such a call is 1D */
+    int on_host;              /* it is captured as a host function */
     int is_cut;               /* at the seams of virtual memory, although HIP would take it whole */
 } memkind_copy_;
 
@@ -1021,6 +1024,14 @@ static inline int memkind_is_in_bounds_(const memkind_runtime_ *hip, memkind_cop
     return 0;
 }
 
+/* Whether HIP would move a captured host copy to the GPU under which a side was allocated. */
+static inline int memkind_leaves_graph_(const memkind_runtime_ *hip, const memkind_copy_ *copy, int known) {
+    int dst = copy->dst.memory.device, src = copy->src.memory.device;
+    int stays = copy->axes == 1 ? known == 2 && hip->version < 700 : known == 1;
+    return hip->has[MEMKIND_CAPTURED_HOST_COPY_UNORDERED_] && !stays &&
+           ((dst >= 0 && dst != copy->gpu) || (src >= 0 && src != copy->gpu));
+}
+
 /* The faults of copies that have no device memory. Each has a form of call that avoids it. */
 static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkind_copy_ *copy) {
     const memkind_side_ *dst = &copy->dst, *src = &copy->src;
@@ -1029,7 +1040,11 @@ static inline void memkind_choose_host_form_(const memkind_runtime_ *hip, memkin
     int is_linear = copy->axes == 1, is_odd = (dst->pitch | src->pitch) % 4 != 0;
     int captured = memkind_is_captured_(hip, copy);
     if (captured && !known) memkind_note_left_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_CRASHES_);
-    if (captured && !known && !is_linear) {
+    if (captured && memkind_leaves_graph_(hip, copy, known))
+        copy->on_host = memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_COPY_UNORDERED_);
+    if (captured && known && is_linear && copy->gpu && hip->has[MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_]) {
+        memkind_note_(hip, copy, MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_), copy->linear_rows = copy->kind = 0;
+    } else if (captured && !known && !is_linear) {
         if (memkind_is_dense_(copy) && dst->address == dst->pointer && src->address == src->pointer) return;
         memkind_note_(hip, copy, MEMKIND_CAPTURED_PAGEABLE_WRONG_);
         copy->by_rows = copy->linear_rows = 1, copy->kind = MEMKIND_DEFAULT_KIND_;
@@ -1152,7 +1167,8 @@ static inline size_t memkind_block_bytes_(const memkind_memory_ *memory) {
 
 /* Those of a graph's memset nodes. Returns whether a node of several rows can be trusted. */
 static inline int memkind_judge_captured_fill_(const memkind_runtime_ *hip, memkind_copy_ *fill) {
-    if (fill->dst.memory.type == MEMKIND_PINNED) memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
+    if (fill->dst.memory.type == MEMKIND_PINNED)
+        fill->on_host = memkind_note_(hip, fill, MEMKIND_PINNED_MEMSET_NODE_LOST_);
     if (fill->axes == 1) return 1;
     if (fill->is_node) memkind_note_(hip, fill, MEMKIND_MEMSET_NODE_WRONG_);
     else if (fill->axes == 2) memkind_note_(hip, fill, MEMKIND_CAPTURED_MEMSET_REFUSED_);
@@ -1371,34 +1387,6 @@ static inline int memkind_send_on_owner_(const memkind_runtime_ *hip, const memk
 
 /* ---- Making a fill ---- */
 
-typedef struct {
-    unsigned char *first;
-    size_t width, height, depth, pitch, slice;
-    uint32_t pattern;
-} memkind_host_fill_;
-
-static inline void memkind_run_host_fill_(void *of_fill) {
-    const memkind_host_fill_ *fill = (const memkind_host_fill_ *)of_fill;
-    size_t row, done;
-    for (row = 0; row < fill->height * fill->depth; row++) {
-        unsigned char *bytes =
-            fill->first + row / fill->height * fill->slice + row % fill->height * fill->pitch;
-        memcpy(bytes, &fill->pattern, fill->width < 4 ? fill->width : 4);
-        for (done = 4; done < fill->width; done *= 2)
-            memcpy(bytes + done, bytes, fill->width - done < done ? fill->width - done : done);
-    }
-}
-
-/* PINNED_MEMSET_NODE_LOST. A graph may be cloned and launched at any time, so its argument is never freed. */
-static inline int memkind_capture_host_fill_(const memkind_runtime_ *hip, const memkind_copy_ *fill) {
-    const memkind_side_ *dst = &fill->dst;
-    const memkind_host_fill_ job = {(unsigned char *)dst->memory.host, fill->width, fill->height, fill->depth,
-                                    dst->pitch, dst->slice, fill->pattern};
-    void *kept = malloc(sizeof job);
-    if (!kept) return MEMKIND_OUT_OF_MEMORY_;
-    return hip->launch_on_host(fill->stream, memkind_run_host_fill_, memcpy(kept, &job, sizeof job));
-}
-
 /* A few bytes that HIP's 1D kernel would overrun. Two slices in one place reach its 2D kernel, but a graph
  * has no such node, and so copies from memory that lasts. */
 static inline int memkind_fill_short_(const memkind_runtime_ *hip, const memkind_copy_ *row, size_t count) {
@@ -1471,10 +1459,42 @@ static inline int memkind_fill_(const memkind_runtime_ *hip, const memkind_copy_
     const memkind_side_ *dst = &fill->dst;
     const memkind_pitched_ptr place = {(void *)dst->address, dst->pitch, 0, dst->slice / dst->pitch};
     const memkind_extent extent = {fill->width, fill->height, fill->depth};
-    if (fill->faults[MEMKIND_PINNED_MEMSET_NODE_LOST_]) return memkind_capture_host_fill_(hip, fill);
     if (fill->axes == 3 && !fill->fault_count)
         return hip->fill3d_async(place, (int)(fill->pattern & 0xFF), extent, fill->stream);
     return memkind_send_fill_(hip, *fill);
+}
+
+/* ---- A copy or a fill of host memory as a graph's host function, where HIP's own node goes wrong ---- */
+
+typedef struct { uintptr_t first; size_t pitch, slice; } memkind_rows_;
+typedef struct { memkind_rows_ dst, src; memkind_extent extent; uint32_t is_fill, pattern; } memkind_host_job_;
+
+static inline memkind_rows_ memkind_rows_on_host_(const memkind_side_ *side) {
+    const memkind_rows_ rows = {side->memory.host + (side->address - side->pointer), side->pitch, side->slice};
+    return rows;
+}
+
+static inline void memkind_run_host_job_(void *of_job) {
+    const memkind_host_job_ *job = (const memkind_host_job_ *)of_job;
+    size_t width = job->extent.width, row, done;
+    for (row = 0; row < job->extent.height * job->extent.depth; row++) {
+        size_t y = row % job->extent.height, z = row / job->extent.height;
+        char *dst = (char *)(job->dst.first + z * job->dst.slice + y * job->dst.pitch);
+        const char *src = (const char *)(job->src.first + z * job->src.slice + y * job->src.pitch);
+        if (job->is_fill) memcpy(dst, &job->pattern, width < 4 ? width : 4);
+        else memmove(dst, src, width);
+        for (done = 4; job->is_fill && done < width; done *= 2)
+            memcpy(dst + done, dst, width - done < done ? width - done : done);
+    }
+}
+
+/* A graph may be cloned and launched at any time, so the job is never freed. */
+static inline int memkind_capture_on_host_(const memkind_runtime_ *hip, const memkind_copy_ *copy) {
+    const memkind_host_job_ job = {memkind_rows_on_host_(&copy->dst), memkind_rows_on_host_(&copy->src),
+                                   {copy->width, copy->height, copy->depth}, copy->item, copy->pattern};
+    void *kept = malloc(sizeof job);
+    if (!kept) return MEMKIND_OUT_OF_MEMORY_;
+    return hip->launch_on_host(copy->stream, memkind_run_host_job_, memcpy(kept, &job, sizeof job));
 }
 
 /* ---- From the interface to HIP ---- */
@@ -1498,6 +1518,7 @@ static inline int memkind_perform_(const memkind_runtime_ *hip, const memkind_co
         return hip->get_device(&status); /* it succeeds, and leaves the last error as a copy would */
     if (!copy->item && (copy->is_malformed || memkind_is_empty_(copy)))
         status = memkind_call_hip_(hip, copy, copy->axes);
+    else if (copy->on_host) status = memkind_capture_on_host_(hip, copy);
     else if (copy->gpu != copy->stream_gpu) status = memkind_send_on_owner_(hip, copy);
     else status = copy->item ? memkind_fill_(hip, copy) : memkind_send_(hip, *copy);
     if (status || !copy->blocking || !(copy->stream || copy->item) || memkind_returns_early_(hip, copy))

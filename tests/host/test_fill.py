@@ -82,15 +82,19 @@ def test_a_type_that_numpy_lacks():
     tensor = torch.zeros(3, dtype=torch.bfloat16)
     for value, expected in [
         (1.5, 1.5),
-        (0x4000, 2),
+        (2, 2),
         (ml_dtypes.bfloat16(3), 3),
         (1 + 2**-8 + 2**-40, 1 + 2**-7),
     ]:
         memkind.fill(tensor, value)
         assert tensor.tolist() == [expected] * 3
     assert tensor._version == 4
-    with pytest.raises(InvalidCopyError, match="does not fit dtype float8_e5m2"):
-        memkind.fill(torch.zeros(3, dtype=torch.float8_e5m2), 1.0)
+    narrow = torch.ones(3).to(torch.float8_e5m2)
+    for value in (1, 1.0):
+        with pytest.raises(InvalidCopyError, match="does not fit dtype float8_e5m2"):
+            memkind.fill(narrow, value)
+    memkind.fill(narrow, 0)
+    assert narrow.float().tolist() == [0] * 3
 
 
 def test_padding_is_not_written():

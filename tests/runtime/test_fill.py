@@ -1,5 +1,6 @@
 """Fills of every memory: their bytes, their order, their graphs, and what crosses the link."""
 
+import contextlib
 import os
 
 import numpy as np
@@ -90,7 +91,9 @@ def test_a_graph_holds_the_value(driver, mirror, stream, memory):
 
 def test_a_graph_fills_memory_that_was_pinned_under_another_gpu(driver, mirror, stream):
     dst = mirror(Memory.PINNED, device=1)
-    with driver.capture(stream) as graph:
+    needs_kernels = driver.platform == "hip" and driver.version >= (6, 4) and not memkind.configure().kernels
+    refusal = pytest.raises(UncapturableError) if needs_kernels else contextlib.nullcontext()
+    with driver.capture(stream) as graph, refusal:
         fill_both(dst, dst.expected[:600].view("V3"), b"abc", stream=stream, blocking=False)
     with driver.delay(stream):
         launch(driver, graph, stream)

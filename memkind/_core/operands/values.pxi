@@ -60,10 +60,12 @@ cdef bytes _item_from(value, dtype, int64_t itemsize):
 
 cdef bytes _encoded(value, dtype, int64_t itemsize, bint is_numpys):
     """If the value does not fit, it returns None or raises."""
+    if dtype is None or _is_raw(dtype) and not _is_foreign(dtype):
+        return value.to_bytes(itemsize, byteorder) if isinstance(value, int) else None
     if not is_numpys:
-        if isinstance(value, int):
-            return value.to_bytes(itemsize, byteorder)
-        return _bfloat16(value) if isinstance(value, float) and str(dtype) == "bfloat16" else None
+        if str(dtype) == "bfloat16":
+            return _bfloat16(value)
+        return bytes(itemsize) if isinstance(value, int) and not value else None
     if (pack := _packers.get(dtype)) is not None and isinstance(value, NUMBERS[dtype.kind]):
         return pack(value.real, value.imag) if dtype.kind == "c" else pack(value)
     if dtype.names is not None or isinstance(value, np.timedelta64) and dtype.kind != "m":

@@ -162,9 +162,6 @@ cdef int _plan_stroke(Transfer* transfer, const Plan* plan, Stroke stroke) excep
         transfer.reason = "the CPU fills host memory"
         if not plan.conditions.blocking and _is_tracked(&plan.dst, plan.conditions.stream_runtime):
             transfer.steps[0].action, transfer.waits, transfer.waits_first = QUEUED_CPU_COPY, False, False
-    elif stroke.source == FILLED and transfer.may_use_kernels and not plan.dst.gpu_only:
-        # In a graph of ROCm 7.2, a copy of host memory that another GPU allocated overtakes a kernel.
-        transfer.steps[0].action = KERNEL
     elif stroke.source == PATTERN:
         transfer.reason = "the item is too long for a graph, or no memory can be pinned" if (
             plan.conditions.capturing) else "one item is written from the host, and then doubled"

@@ -75,6 +75,12 @@ cdef int _on_the_host(Transfer* transfer, const Conditions* conditions) except -
         transfer.reason = "both sides are on the host, and one is not wholly pinned"
     elif conditions.blocking and dst.type == src.type == PINNED:
         transfer.reason = "both sides are on the host, and the caller waits"
+    elif conditions.capturing and dst.needs.moves_host_nodes and (
+            dst.device != conditions.stream_device or src.device != conditions.stream_device):
+        transfer.reason = "a graph would not order a copy of host memory that was allocated under another GPU"
+        if transfer.may_use_kernels:
+            step.action = KERNEL
+            return _go_directly(transfer, step, NULL)
     else:
         step.always_pitched, transfer.reason = dst.needs.pitches_host_copies, MANY_CALLS
         if not _takes_too_many_calls(transfer, &step, conditions):

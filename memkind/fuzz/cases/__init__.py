@@ -30,7 +30,9 @@ class Mode(enum.Enum):
 class Variant(enum.Enum):
     """A circumstance that must make no difference to a copy."""
 
-    EARLIER_WORK = "earlier_work"  # a memset of each operand's first byte is pending on the stream
+    EARLIER_WORK = (
+        "earlier_work"  # a memset of each operand's first byte is pending, or a node writes the source's
+    )
     SOURCE_REUSED = "source_reused"  # a pageable source is overwritten as soon as the call returns
     MANAGED_AS_DEVICE = "managed_as_device"  # the explicit kind calls managed memory device memory
     POSITION = "position"  # 3D: as much of the offset as fits is passed as hipPos.x
@@ -323,8 +325,14 @@ class Copy:
 
     def has_earlier_work(self, side: Operand) -> bool:
         """Whether EARLIER_WORK touches an operand: only where every runtime's memset is reliable."""
-        if Variant.EARLIER_WORK not in self.variants or self.mode is Mode.CAPTURE or not self.moves_bytes:
+        if Variant.EARLIER_WORK not in self.variants or not self.moves_bytes:
             return False
+        if self.mode is Mode.CAPTURE:  # a node copies to the source from the graph's GPU
+            is_near = side.memory is Memory.PINNED or (side.memory, side.device) == (
+                Memory.DEVICE,
+                self.device,
+            )
+            return is_near and side is self.src and not (self.form.is_memset or self.variants & UPDATES)
         place = side.offset - side.nbytes * (side is self.symbol)
         aligned = side.memory is Memory.DEVICE and place % _MEMSET_ALIGNMENT == 0
         return (aligned or side.memory is Memory.PINNED) and (self.gpus == {side.device} or self.joins_gpus)

@@ -331,5 +331,6 @@ def invocation(
     if Variant.SET_PARAMS in case.variants:
         return Invocation(function, (_NODE, *(one for one in arguments if one != CONTEXT)))
     if case.form.is_node:
-        return Invocation(function, (Result("node"), GRAPH, NULL, 0, *arguments))
+        earlier = (Structure("nodes", {"first": _NODE}), 1) if case.has_earlier_work(case.src) else (NULL, 0)
+        return Invocation(function, (Result("node"), GRAPH, *earlier, *arguments))
     return Invocation(function, (*arguments, *[STREAM] * (case.mode is not Mode.BLOCKING)))

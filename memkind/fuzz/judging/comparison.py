@@ -6,7 +6,7 @@ from dataclasses import replace
 from memkind._driver import Memory
 from memkind._quirks import Symptom, Way
 from memkind._quirks.records import GUARDED
-from memkind.fuzz.cases import Case, Copy, Variant
+from memkind.fuzz.cases import Case, Copy, Mode, Variant
 from memkind.fuzz.running.oracle import DECLINED_PITCH
 from memkind.fuzz.running.runner import Crew, Outcome
 from memkind.fuzz.subjects import RAW_SUBJECTS, WAYS
@@ -44,7 +44,11 @@ def is_worse_than_raw(crew: Crew, subject: str, case: Case, outcome: Outcome) ->
     Fresh processes must agree, since HIP grants access as it goes, and a wild access may pass by luck.
     """
     peers = _RAW_PEERS.get(WAYS.get(subject, Way.ENGINE))
-    if not peers or _refuses_overrun(case, outcome) or not _raw_does_better(crew, peers, case, outcome):
+    if (
+        not peers
+        or _is_meant_refusal(subject, case, outcome)
+        or not _raw_does_better(crew, peers, case, outcome)
+    ):
         return False
     for _ in range(_ROUNDS):
         for worker in crew.workers([subject, *peers]):
@@ -54,8 +58,12 @@ def is_worse_than_raw(crew: Crew, subject: str, case: Case, outcome: Outcome) ->
     return True
 
 
-def _refuses_overrun(case: Case, outcome: Outcome) -> bool:
-    """To run past a registration is an overrun, although HIP 7 copies on to the end of its last page."""
+def _is_meant_refusal(subject: str, case: Case, outcome: Outcome) -> bool:
+    """To run past a registration is an overrun, although HIP 7 copies on to the end of its last page.
+
+    The strict guard refuses what may go wrong in another graph than this case's.
+    """
     sides = case.operands if isinstance(case, Copy) else ()
     is_refused = outcome.symptom is Symptom.FALSE_REFUSAL and not outcome.picture
-    return is_refused and any(side.memory is Memory.PARTLY_REGISTERED for side in sides)
+    is_doubted = WAYS[subject] is Way.STRICT_GUARD and isinstance(case, Copy) and case.mode is Mode.CAPTURE
+    return is_refused and (is_doubted or any(side.memory is Memory.PARTLY_REGISTERED for side in sides))

@@ -240,6 +240,10 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.PAGEABLE_COPY_ON_WRONG_GPU:
         lambda case: _is_pitched_on_other_gpu(case) and _either(case, _is_pageable),
     Quirk.CAPTURED_COPY_NEVER_RUNS: _captures_managed_as_device,
+    Quirk.CAPTURED_HOST_COPY_UNORDERED:
+        lambda case: _captured(case) and _on_host(case) and _gpus_beside(case, bool) - {case.device},
+    Quirk.CAPTURED_HOST_LINEAR_UNORDERED:
+        lambda case: _captured(case) and case.ndim == 1 and _on_host(case) and case.device,
     Quirk.CAPTURED_HOST_LINEAR: lambda case: _captured(case) and case.ndim == 1 and _on_host(case),
     Quirk.CAPTURED_PAGEABLE_WRONG: _captures_pageable_pair,
     Quirk.CAPTURED_PAGEABLE_CRASHES: _captures_pageable_pair,
@@ -254,8 +258,8 @@ COPY_RULES: dict[Record, Rule] = {
     Quirk.DRIVER_NODE_ACCEPTS_NARROW_PITCH:
         lambda case: case.form is Form.DRIVER_NODE and case.flaw in (Flaw.NARROW_PITCH, Flaw.NEGATIVE_PITCH),
     Quirk.HOST_NODE_REFUSED:
-        lambda case: case.form is Form.NODE and case.ndim == 1 and _on_host(case)
-        and _either(case, _is_pageable),
+        lambda case: case.form is Form.NODE and case.ndim == 1 and _either(case, _is_pageable)
+        and (_on_host(case) or case.variants & SETTERS),
     Quirk.PEER_COPY_IGNORES_STREAM:
         lambda case: case.form is Form.PEER and case.ndim == 3 and case.mode is Mode.STREAM,
     Quirk.CAPTURED_OVERRUN_CRASHES:

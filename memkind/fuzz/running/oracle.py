@@ -10,7 +10,7 @@ from typing import Any, overload
 import numpy as np
 
 from memkind import View
-from memkind._driver import Block, Driver, DriverError, Graph, Memory, open_driver
+from memkind._driver import Block, Driver, DriverError, Graph, Kind, Memory, open_driver
 from memkind._driver.memory import Bytes
 from memkind._driver.symbols import end_of_symbol
 from memkind._quirks import Symptom
@@ -59,7 +59,7 @@ class Call:
     dst_block: Block
     src_block: Block
     graph: int = 0  # for a case that adds a node by hand
-    node: int = 0  # for one that sets a node's parameters
+    node: int = 0  # whose parameters are set, or which a new node follows
     executable: int = 0
 
     def views(self) -> tuple[View, View]:
@@ -129,7 +129,7 @@ def _decoy_of(case: Copy) -> Copy:
     )
     if case.symbol:  # there is one variable, so it gets an earlier part of that
         dst, src = (replace(side, nbytes=2 * side.nbytes) for side in (dst, src))
-    return replace(case, dst=dst, src=src, variants=case.variants - cases.UPDATES)
+    return replace(case, dst=dst, src=src, variants=case.variants - cases.UPDATES - {Variant.EARLIER_WORK})
 
 
 def _require_runnable(driver: Driver, case: Case) -> None:
@@ -204,12 +204,26 @@ class _Pair:
         """Set each operand's first byte on the stream, so that a copy that jumps the queue shows."""
         case = self._case
         for mirror, side in ((self.dst, case.dst), (self._src, case.src)):
-            if case.has_earlier_work(side):
+            if case.has_earlier_work(side) and case.mode is not Mode.CAPTURE:
                 with mirror.block.driver.on_device(side.device):
                     mirror.block.driver.memset_async(
                         mirror.block.address + side.offset, EARLIER_VALUE, 1, stream
                     )
                 mirror.model[side.offset] = EARLIER_VALUE
+
+    def add_earlier_node(self, graph: Graph, stream: int, byte: Block) -> None:
+        """Has the graph copy `byte` to the source's first, before the case's own copy."""
+        case, driver = self._case, self._src.block.driver
+        arguments = self._addresses[1], byte.address, 1, Kind.DEFAULT
+        if case.form.is_node:
+            driver.create("graph_add_copy", graph.handle, 0, 0, *arguments)
+        else:
+            driver.check("memcpy_async", driver.memcpy(*arguments, stream))
+
+    def prepare_launch(self) -> None:
+        self.dst.fill()  # only what the launch does may count
+        if self._case.has_earlier_work(self._case.src):
+            self._src.model[self._case.src.offset] = EARLIER_VALUE
 
     def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
         """Makes the copy in the model."""
@@ -312,7 +326,7 @@ class _Trial:
                 if not self._refusal:
                     driver.synchronize()
                     for pair in self._pairs:
-                        pair.dst.fill()  # only what the launch does may count
+                        pair.prepare_launch()
                     with driver.delay(stream):
                         graph.launch(stream)
                         driver.synchronize_stream(stream)
@@ -326,8 +340,15 @@ class _Trial:
         """The instantiated graph that is to make the copy."""
         driver, variants = self._driver, self._first.variants
         begin = driver.new_graph if self._first.form.is_node else functools.partial(driver.capture, stream)
+        follows = self._first.has_earlier_work(self._first.src)
+        if follows:
+            byte = cleanup.enter_context(driver.allocate(Memory.DEVICE, 1, self._case.device))
+            byte.write(bytes([EARLIER_VALUE]))
         with begin() as graph:
-            self._call(stream, stream, graph.handle, pairs=[self._decoy] if self._decoy else ())
+            if follows:
+                self._pairs[0].add_earlier_node(graph, stream, byte)
+            earlier = graph.first_node() if follows and self._first.form.is_node else 0
+            self._call(stream, stream, graph.handle, earlier, pairs=[self._decoy] if self._decoy else ())
             if Variant.SET_PARAMS in variants and not self._refusal:
                 self._call(stream, stream, graph.handle, graph.first_node())
         cleanup.callback(graph.destroy)

@@ -77,4 +77,6 @@ static const struct { Harm harm; const char *advice; } FAULTS[MEMKIND_QUIRK_COUN
     [MEMKIND_CAPTURED_ON_OTHER_GPU_] = {LOUD, "Use a stream of the GPU that owns the memory."},
     [MEMKIND_CAPTURED_ELSEWHERE_WRONG_] = {WRONG_BYTES, "Use a stream of the GPU that owns the memory."},
     [MEMKIND_CAPTURED_HOST_LINEAR_] = {LOUD, "Capture the call from a stream, in place of adding a node."},
+    [MEMKIND_CAPTURED_HOST_COPY_UNORDERED_] = {WRONG_BYTES, "Allocate the host memory under the graph's GPU."},
+    [MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_] = {WRONG_BYTES, "Capture the call from a stream, in place of adding a node."},
 };

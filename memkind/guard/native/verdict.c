@@ -127,7 +127,7 @@ static void review_node(const memkind_runtime_ *hip, Reading *reading, int is_se
     if (memkind_is_empty_(node)) memkind_note_left_(hip, node, MEMKIND_CAPTURED_EMPTY_MISHANDLED_);
     if (node->is_malformed || node->overruns || node->is_refused) return;
     if (node->axes == 1 && (dst->type == MEMKIND_PAGEABLE) != (src->type == MEMKIND_PAGEABLE) &&
-        (hip->version < 506 ? is_setter && !memkind_kind_between_(dst->type, src->type) : !node->kind))
+        (hip->version < 506 ? is_setter : !node->kind))
         memkind_note_left_(hip, node, MEMKIND_HOST_NODE_REFUSED_);
     call.is_one_call = 0;
     memkind_judge_(hip, &call);
@@ -139,6 +139,7 @@ static void review_node(const memkind_runtime_ *hip, Reading *reading, int is_se
     /* The graph may be launched on another GPU, but that cannot help between two that are no peers. */
     reading->is_doubtful = call.faults[MEMKIND_CAPTURED_ELSEWHERE_WRONG_] &&
                            (dst->type != src->type || memkind_are_peers_(hip, dst->device, src->device));
+    reading->is_doubtful |= call.on_host || call.faults[MEMKIND_CAPTURED_HOST_LINEAR_UNORDERED_];
     for (int quirk = 0; quirk < MEMKIND_QUIRK_COUNT_; quirk++)
         if (call.faults[quirk] && !node->faults[quirk]) memkind_note_left_(hip, node, quirk);
     /* Those may be worse than the refusal that would be cured. */
@@ -175,8 +176,11 @@ static int lacks_wait(const memkind_runtime_ *hip, Form form, const Reading *rea
         return MEMKIND_PAGEABLE_COPY_UNORDERED_;
     if (reading->must_read_source) return MEMKIND_BATCH_SOURCE_READ_LATE_;
     if (!copy->blocking) return has_pageable_rows ? MEMKIND_PAGEABLE_SOURCE_READ_LATE_ : 0;
-    int is_early_by_default = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
-    return form == PEER || is_early_by_default || memkind_returns_early_(hip, copy)
+    int is_early = copy->axes > 1 && hip->version >= 700 && copy->kind == MEMKIND_DEFAULT_KIND_;
+    int is_virtual = copy->dst.memory.is_virtual || copy->src.memory.is_virtual; /* and so every GPU's */
+    is_early |= is_virtual && copy->axes == 1 && copy->dst.memory.type == copy->src.memory.type &&
+                           hip->version < 702;
+    return form == PEER || is_early || memkind_returns_early_(hip, copy)
                ? MEMKIND_DEVICE_COPY_RETURNS_EARLY_ : 0;
 }
 

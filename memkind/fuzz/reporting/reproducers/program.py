@@ -66,13 +66,15 @@ Statement = Expression | Note | Checked | Loop
 
 
 def can_stand_alone(case: Case) -> bool:
-    """IPC memory needs a second process, a symbol a compiler, and an update a second set of blocks.
+    """IPC memory needs a second process, a symbol a compiler, and an update or an earlier node more blocks.
 
     A negative pitch has two right outcomes.
     """
     if isinstance(case, Sequence):
         return type(case) is Sequence and all(step.memory is not Memory.IPC for step in case.steps)
     if case.flaw is Flaw.NEGATIVE_PITCH or case.symbol or case.variants & UPDATES:
+        return False
+    if case.mode is Mode.CAPTURE and case.has_earlier_work(case.src):
         return False
     return all(one.memory is not Memory.IPC for one in case.operands)
 
