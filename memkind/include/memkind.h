@@ -1244,6 +1244,8 @@ static inline void memkind_judge_fill_(const memkind_runtime_ *hip, memkind_copy
             memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_UNALIGNED_);
         if (has_rows && items % 16) memkind_note_(hip, fill, MEMKIND_WIDE_MEMSET_OVERRUNS_);
     }
+    /* A piece that is too short for HIP's 1D fill goes to its 2D kernel. */
+    if (fill->fault_count && hip->has[MEMKIND_UNALIGNED_MEMSET_OVERRUNS_]) is_one_run = 0;
     if (memory->type == MEMKIND_DEVICE) memkind_place_fill_(hip, fill, is_one_run && memkind_is_dense_(fill));
 }
 

@@ -66,6 +66,7 @@ FAR_APART = Operand(Memory.DEVICE, 2**31 + 18, 0, (2**31 + 17, 1), 1)
 UNMAPPED = Operand(Memory.DEVICE, 8, 0, (8, 1), unmapped=True)
 ROWS = Operand(Memory.PINNED, 40, 0, (80, 16, 1))
 SLICES, SEAM = Operand(Memory.DEVICE, 12, 0, (8, 4, 1), 1), Operand(Memory.VMM_CHUNKS, 2, 0, (1,))
+BRIEF = Operand(Memory.DEVICE, 16, 3, (1,))
 DOWNWARDS = Copy(
     Operand(Memory.PAGEABLE, 2, 0, (2, 1, 1)), Operand(Memory.PAGEABLE, 2, 1, (-2, -1, 1)), (1, 2, 1)
 )
@@ -93,6 +94,7 @@ HARD_CASES = {
     "a captured 1D upload becomes a 2D one":
         ("6.0.2", captured(linear((Memory.DEVICE, 1, 0, 0), (Memory.PINNED, 2, 1, 0), 1, current=1))),
     "slices on another GPU become rows": ("6.3.3", in_form(Copy(SLICES, SLICES, (2, 1, 4)), Form.MEMSET)),
+    "a short memset is a peer's": ("5.2.3", in_form(Copy(BRIEF, BRIEF, (1,), Mode.BLOCKING, 1), Form.MEMSET)),
     "an item lies across a seam":
         ("7.2.4", Copy(SEAM, SEAM, (2,), variants=frozenset({Variant.ITEMS_16}), form=Form.DRIVER_MEMSET)),
 }  # fmt: skip
@@ -123,7 +125,6 @@ def test_the_guard_leaves_a_negative_pitch_that_hip_follows():
 
 
 BOX = Operand(Memory.DEVICE, 64, 0, (32, 8, 1))
-BRIEF = Operand(Memory.DEVICE, 16, 3, (1,))
 PEERS_SYMBOL = linear((Memory.DEVICE, 8, 0, 1), (Memory.VMM_OF_PEER, 8, 0, 1), 8, current=1)
 RIGHT_CASES = {
     "a symbol is the second GPU's": ("6.4.3", True, in_form(PEERS_SYMBOL, Form.SYMBOL)),
