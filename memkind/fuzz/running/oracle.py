@@ -211,6 +211,10 @@ class _Pair:
                     )
                 mirror.model[side.offset] = EARLIER_VALUE
 
+    @property
+    def follows_a_node(self) -> bool:
+        return self._case.has_earlier_work(self._case.src)
+
     def add_earlier_node(self, graph: Graph, stream: int, byte: Block) -> None:
         """Has the graph copy `byte` to the source's first, before the case's own copy."""
         case, driver = self._case, self._src.block.driver
@@ -222,7 +226,7 @@ class _Pair:
 
     def prepare_launch(self) -> None:
         self.dst.fill()  # only what the launch does may count
-        if self._case.has_earlier_work(self._case.src):
+        if self.follows_a_node:
             self._src.model[self._case.src.offset] = EARLIER_VALUE
 
     def expect(self, dst_index: Any = ..., src_index: Any = ...) -> None:
@@ -340,13 +344,13 @@ class _Trial:
         """The instantiated graph that is to make the copy."""
         driver, variants = self._driver, self._first.variants
         begin = driver.new_graph if self._first.form.is_node else functools.partial(driver.capture, stream)
-        follows = self._first.has_earlier_work(self._first.src)
+        follows = [pair for pair in self._pairs if pair.follows_a_node]
         if follows:
             byte = cleanup.enter_context(driver.allocate(Memory.DEVICE, 1, self._case.device))
             byte.write(bytes([EARLIER_VALUE]))
         with begin() as graph:
-            if follows:
-                self._pairs[0].add_earlier_node(graph, stream, byte)
+            for pair in follows:
+                pair.add_earlier_node(graph, stream, byte)
             earlier = graph.first_node() if follows and self._first.form.is_node else 0
             self._call(stream, stream, graph.handle, earlier, pairs=[self._decoy] if self._decoy else ())
             if Variant.SET_PARAMS in variants and not self._refusal:
