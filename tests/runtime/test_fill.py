@@ -11,6 +11,7 @@ from mirrors import Mirror
 
 import memkind
 from memkind import InvalidCopyError, UncapturableError
+from memkind._core.planning import current_tuning
 from memkind._driver import Memory
 
 ROUNDS = int(os.environ.get("MEMKIND_TEST_EXAMPLES", "6"))
@@ -91,7 +92,7 @@ def test_a_graph_holds_the_value(driver, mirror, stream, memory):
 
 def test_a_graph_fills_memory_that_was_pinned_under_another_gpu(driver, mirror, stream):
     dst = mirror(Memory.PINNED, device=1)
-    needs_kernels = driver.platform == "hip" and driver.version >= (6, 4) and not memkind.configure().kernels
+    needs_kernels = driver.platform == "hip" and driver.version >= (6, 4) and not current_tuning().kernels
     refusal = pytest.raises(UncapturableError) if needs_kernels else contextlib.nullcontext()
     with driver.capture(stream) as graph, refusal:
         fill_both(dst, dst.expected[:600].view("V3"), b"abc", stream=stream, blocking=False)
