@@ -92,7 +92,8 @@ def test_cases_survive_json(case):
     ],
 )
 def test_reaches(strategy, condition):
-    unshrunk = settings(SEEDED, max_examples=2000, phases=["generate"])
+    """The search ends at the first hit. The rarest is one in 150, so the limit leaves nothing to luck."""
+    unshrunk = settings(SEEDED, max_examples=50_000, phases=["generate"])
     assert condition(find(strategy, condition, settings=unshrunk))
 
 
