@@ -3,6 +3,7 @@
 import array
 import ctypes
 import gc
+import itertools
 import weakref
 from types import SimpleNamespace
 
@@ -77,6 +78,17 @@ def test_geometry_with_slices_that_are_not_whole_rows():
     memkind.copy3d(dst, NOISE, width=3, height=4, depth=5, dst_pitch=7, dst_slice_pitch=31, src_offset=9)
     np.ndarray((5, 4, 3), np.uint8, expected, 0, (31, 7, 1))[...] = NOISE[9:69].reshape(5, 4, 3)
     assert np.array_equal(dst, expected)
+
+
+@pytest.mark.parametrize("length", [15, 16, 63, 64, 65, 200])
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(4))))
+def test_a_long_axis_among_short_ones(axes, length):
+    src = NOISE[: 4 * 3 * length * 5].reshape(4, 3, length, 5)[::2, ::-1, :, 1:]
+    bases = np.zeros((2, *(2 * src.shape[axis] for axis in axes)), np.uint8)
+    found, expected = (base[::2, ::2, ::2, ::2].transpose(np.argsort(axes)) for base in bases)
+    memkind.copy(found, src)
+    expected[...] = src
+    assert np.array_equal(*bases)
 
 
 def test_a_fortran_array_is_a_run_of_bytes():

@@ -20,6 +20,8 @@ cdef enum:
     CACHE_LINE = 64
     TILE_BYTES = 16384
     SHORT_AXIS = 8
+    LONG_AXIS = 16
+    STRIP = 64
     LONG_ROW_BYTES = 4096
     INLINE_BYTES = 256  # shorter rows are not worth a call to memcpy
     GIL_BYTES = 4096  # shorter copies take less time than handing the GIL over
@@ -69,6 +71,8 @@ cdef void _copy_part(const void* shared, int64_t index) noexcept nogil:
     cdef int64_t most, reach, length, first_half
     assign(&part, &job.layout)
     for bit in reversed(range(job.halvings)):
+        if not job.streamed:  # tasks that run together then lie apart, and fault in pages of different tables
+            bit = job.halvings - 1 - bit
         longest, most, length = -1, part.width, part.width
         for number in range(part.ndim):
             axis = &part.axes[number]
@@ -82,10 +86,7 @@ cdef void _copy_part(const void* shared, int64_t index) noexcept nogil:
 
 
 cdef void _copy(Layout* layout, const Packing* job) noexcept nogil:
-    """Walks two axes in tight loops and the others as an odometer."""
-    cdef int64_t index, rest, planes = 1
-    cdef char* dst
-    cdef char* src
+    """Chooses the two axes for the tight loops."""
     if has_stand_ins(layout):
         _copy_blocks(layout, job)
         return
@@ -93,19 +94,48 @@ cdef void _copy(Layout* layout, const Packing* job) noexcept nogil:
         layout.axes[layout.ndim] = ONCE
         layout.ndim += 1
     cdef bint transposing = False
+    cdef int long_axis = 0
     if layout.width < CACHE_LINE:  # pair the destination's fastest axis with the source's
         for axis in range(1, layout.ndim):
             if 0 < llabs(layout.axes[axis].stride[SRC]) < llabs(layout.axes[transposing].stride[SRC]):
                 layout.axes[1], layout.axes[axis] = layout.axes[axis], layout.axes[1]
                 transposing = True
-    for axis in range(2, layout.ndim):
-        planes *= layout.axes[axis].length
-    for index in range(planes):
-        dst, src, rest = <char*>layout.start[DST], <char*>layout.start[SRC], index
-        for axis in range(2, layout.ndim):
-            dst += rest % layout.axes[axis].length * layout.axes[axis].stride[DST]
-            src += rest % layout.axes[axis].length * layout.axes[axis].stride[SRC]
-            rest //= layout.axes[axis].length
+        for axis in range(1, layout.ndim):
+            if layout.axes[long_axis].length < min(<int64_t>LONG_AXIS, layout.axes[axis].length):
+                long_axis = axis
+    if long_axis > transposing:
+        _copy_strips(layout, long_axis, job)
+    else:
+        _walk(layout, transposing, job)
+
+
+cdef void _copy_strips(const Layout* layout, int axis, const Packing* job) noexcept nogil:
+    """The axes within `axis` are too short for a loop. They go outside a strip of it that fits the cache."""
+    cdef Layout turned
+    cdef Axis whole = layout.axes[axis]
+    cdef int64_t strips = whole.length // STRIP, done = strips * STRIP
+    assign(&turned, layout)
+    memcpy(&turned.axes[1], layout.axes, layout.ndim * sizeof(Axis))
+    turned.ndim += 1
+    turned.axes[0] = Axis(STRIP, whole.stride)
+    turned.axes[axis + 1] = Axis(strips, [STRIP * whole.stride[DST], STRIP * whole.stride[SRC]])
+    if strips:
+        _walk(&turned, False, job)
+    for side in range(2):
+        turned.start[side] += done * whole.stride[side]
+    turned.axes[0].length, turned.axes[axis + 1] = whole.length - done, ONCE
+    if done < whole.length:
+        _walk(&turned, False, job)
+
+
+cdef void _walk(const Layout* layout, bint transposing, const Packing* job) noexcept nogil:
+    """Takes two axes in tight loops, and the others as an odometer."""
+    cdef int64_t[MOST_AXES] places
+    cdef int axis = 0
+    cdef char* dst = <char*>layout.start[DST]
+    cdef char* src = <char*>layout.start[SRC]
+    memset(places, 0, layout.ndim * sizeof(int64_t))
+    while axis < layout.ndim:
         if transposing:
             _copy_tiles(dst, src, layout.width, layout.axes[0], layout.axes[1])
         elif layout.width >= CACHE_LINE and (
@@ -113,6 +143,15 @@ cdef void _copy(Layout* layout, const Packing* job) noexcept nogil:
             _copy_lines(dst, src, layout.width, layout.axes[0], layout.axes[1], job)
         else:
             _copy_plane(dst, src, layout.width, layout.axes[0], layout.axes[1])
+        axis = 2
+        while axis < layout.ndim and places[axis] + 1 == layout.axes[axis].length:
+            dst -= places[axis] * layout.axes[axis].stride[DST]
+            src -= places[axis] * layout.axes[axis].stride[SRC]
+            places[axis], axis = 0, axis + 1
+        if axis < layout.ndim:
+            dst += layout.axes[axis].stride[DST]
+            src += layout.axes[axis].stride[SRC]
+            places[axis] += 1
 
 
 cdef void _copy_blocks(const Layout* layout, const Packing* job) noexcept nogil:
