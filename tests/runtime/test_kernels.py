@@ -215,6 +215,28 @@ def test_a_permuted_pageable_array_is_reordered_on_the_gpu(control, mirror, uplo
     assert dst.is_right()
 
 
+@pytest.mark.parametrize("upload", [True, False])
+@pytest.mark.parametrize("host", [Memory.PAGEABLE, Memory.PINNED])
+def test_a_small_box_of_many_axes_takes_no_call_for_each_plane(control, mirror, host, upload):
+    dst, src = (mirror(Memory.DEVICE, ROOM), mirror(host, ROOM))[:: 1 if upload else -1]
+    parts = [cube(side.expected, "u2", 12, 12, 12, 12)[1::2, :9:2, ::3, ::2] for side in (dst, src)]
+    control.reset_counters()
+    copy_both(dst, parts[0], src, parts[1].swapaxes(0, 3))
+    assert control.counters().operations == 1
+    assert dst.is_right()
+
+
+@pytest.mark.parametrize("upload", [True, False])
+def test_the_cpu_packs_short_pinned_runs_only_for_a_caller_who_waits(mirror, upload):
+    gpu, host = mirror(Memory.DEVICE, ROOM), mirror(Memory.PINNED, ROOM)
+    far, near = cube(gpu.expected, "u1", 3, 80000).T, cube(host.expected, "u1", 80000, 4)[:, :3]
+    views = (gpu.view(far), host.view(near))[:: 1 if upload else -1]
+    assert [memkind.plan(*views, blocking=waits).route for waits in (True, False)] == ["staged", "kernel"]
+    copy_both(*((gpu, far, host, near) if upload else (host, near, gpu, far)))
+    assert gpu.is_right()
+    assert host.is_right()
+
+
 def test_each_gpu_runs_its_own_kernels_on_any_pinned_memory(driver, mirror):
     for host, device, owner in itertools.product(PARTNERS[1:], *[range(min(2, driver.device_count))] * 2):
         dst, src = mirror(Memory.DEVICE, ROOM, device), mirror(host, ROOM, owner)

@@ -143,7 +143,7 @@ cdef int _across_the_link(Transfer* transfer, int side, const Conditions* condit
     cdef const char* reason = NULL
     cdef bint is_misrouted = gpu.is_lent or gpu.same_gpu_only and host.device != gpu.device
     if (conditions.blocking or host.type == PAGEABLE) and not has_stand_ins(&transfer.layout):
-        transfer.may_use_kernels &= payload(&transfer.layout) >= tuning.awaited_link_bytes
+        transfer.may_use_kernels &= not _is_quicker_without_kernel(&transfer.layout, side)
     if host.type == PAGEABLE:  # as quickly as the runtime would, and without Quirk.PAGEABLE_SPAN_PINNED
         reason = "pageable memory is packed into pinned buffers"
     elif is_foreign(gpu):

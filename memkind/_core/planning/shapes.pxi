@@ -27,6 +27,22 @@ cdef bint _repays_kernel(const Layout* layout, const Step* step) except -1:
             or is_narrow and rows > tuning.kernel_rows or _has_slow_pitch(layout, step))
 
 
+cdef void _take_side(Layout* own, const Layout* layout, int side) noexcept:
+    """The simplest layout between one side and a dense buffer."""
+    assign(own, layout)
+    make_dense(own, 1 - side, layout, side)
+    simplify(own, side)
+
+
+cdef bint _is_quicker_without_kernel(const Layout* layout, int gpu) noexcept:
+    """Whether a small copy across the link takes one call, at worst after the CPU has reordered it."""
+    cdef Layout own
+    if payload(layout) >= tuning.awaited_link_bytes:
+        return False
+    _take_side(&own, layout, gpu)
+    return own.ndim <= 1
+
+
 cdef bint _has_adjacent_rows(const Layout* layout, int side) noexcept:
     for axis in range(layout.ndim):
         if llabs(layout.axes[axis].stride[side]) == layout.width:
@@ -78,15 +94,22 @@ cdef inline bint _has_subword_rows(const Layout* layout) noexcept:
 
 
 cdef bint _repays_packing(const Transfer* transfer, int side, const Conditions* conditions) noexcept:
-    """Whether the CPU should pack pinned rows. With kernels, only to write them for a caller who waits."""
+    """Whether the CPU should pack pinned rows. With kernels, only for a caller who waits, and not to read
+    plain rows, which a kernel does as quickly.
+    """
+    cdef Layout host
     cdef const Layout* layout = &transfer.layout
-    if transfer.may_use_kernels and (
-            side == DST or not conditions.blocking or _has_adjacent_rows(layout, DST)):
-        return False
-    return layout.ndim and (
-        side == DST and _has_subword_rows(layout)
-        or layout.width <= tuning.narrow_row_bytes and _rows(layout) >= tuning.many_narrow_rows
-        and layout.axes[0].stride[1 - side] < tuning.sparse_pitch)
+    if not transfer.may_use_kernels:
+        return (side == DST and layout.ndim and _has_subword_rows(layout)
+                or _has_close_narrow_rows(layout, 1 - side))
+    _take_side(&host, layout, 1 - side)
+    return conditions.blocking and layout.ndim > (side == DST) and _has_close_narrow_rows(&host, 1 - side)
+
+
+cdef inline bint _has_close_narrow_rows(const Layout* layout, int side) noexcept:
+    return (layout.ndim and layout.width <= tuning.narrow_row_bytes
+            and layout.axes[0].stride[side] < tuning.sparse_pitch
+            and _rows(layout) >= tuning.many_narrow_rows)
 
 
 cdef inline bint _gpu_reorders(const Transfer* transfer, int side, const Conditions* conditions) noexcept:
