@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ POOL_BYTES = 128 * MIB
 SIZES = ((16384, 512), (8192, 4 * KIB), (2048, 32 * KIB), (64, MIB))  # blocks, and the bytes of each
 MANY = 1 << 20
 CUBE = 128
+LAYERS, LAYER_BLOCKS, MOVED_BLOCKS, QUEUED_CALLS = 32, 256, 4, 10
 OWN_SHAPES = 1 << 15
 IN_STREAM_ORDER = 1
 
@@ -57,7 +59,7 @@ class Batch:
 
 def measure(raw: Raw, pattern: str) -> dict[str, Speed]:
     found = {}
-    for batch in (*Pools(raw).batches(), *_faces(raw), _own_shapes()):
+    for batch in itertools.chain(Pools(raw).batches(), _faces(raw), _layers(raw), [_own_shapes()]):
         if re.search(pattern, batch.name):
             if not batch.is_right(batch.memkind):
                 raise SystemExit(f"wrong bytes in: {batch.name}")
@@ -183,6 +185,59 @@ def _faces(raw: Raw) -> Iterator[Batch]:
     for form, sides in forms.items():
         name, copy = f"copy_many, six faces as {form}", functools.partial(memkind.copy_many, *sides)
         yield Batch(name, 6 * buffers[0].nbytes, copy, {"six PyTorch copies": (2, six_copies)}, is_right)
+
+
+def _layers(raw: Raw) -> Iterator[Batch]:
+    """A cache with a tensor for each layer, as a server of language models has. A block is 16 tokens."""
+    for heads in (8, 16, 32) if cupy and torch else ():
+        shape = (LAYER_BLOCKS, 16, heads, 128)
+        far = [torch.empty(shape, dtype=torch.half, device="cuda") for _ in range(LAYERS)]
+        near = [torch.empty(shape, dtype=torch.half, pin_memory=True) for _ in range(LAYERS)]
+        yield from _layer_batches(raw, "up", far, near)
+        yield from _layer_batches(raw, "down", near, far)
+
+
+def _layer_batches(raw: Raw, direction: str, dsts: list[Any], srcs: list[Any]) -> Iterator[Batch]:
+    to, at = (np.random.default_rng(seed).permutation(LAYER_BLOCKS)[:MOVED_BLOCKS] for seed in range(2))
+    size = dsts[0][0].nbytes
+    nbytes = LAYERS * MOVED_BLOCKS * size
+
+    def is_right(copy: Copy) -> bool:
+        for dst, src in zip(dsts, srcs, strict=True):
+            dst.zero_()
+            src[at] = torch.rand_like(src[at])
+        copy()
+        return all(
+            torch.equal(dst[to].cpu(), src[at].cpu()) and dst.count_nonzero() == dst[to].count_nonzero()
+            for dst, src in zip(dsts, srcs, strict=True)
+        )
+
+    ends = [torch.empty(nbytes, dtype=torch.uint8, device=side[0].device) for side in (dsts, srcs)]
+    ends = [end if end.is_cuda else end.pin_memory() for end in ends]
+    kind = int(Kind.HOST_TO_DEVICE if direction == "up" else Kind.DEVICE_TO_HOST)
+
+    def flat(times: int = 1) -> None:
+        for _ in range(times):
+            raw.memcpy(ends[0].data_ptr(), ends[1].data_ptr(), nbytes, kind, 0)
+        raw.wait(0)
+
+    name = f"copy_blocks, pinned {direction}, {MOVED_BLOCKS} blocks of {size} B in each of {LAYERS} layers"
+    copy = functools.partial(memkind.copy_blocks, dsts, srcs, dst_index=to, src_index=at)
+
+    def by_layer() -> None:
+        for dst, src in zip(dsts, srcs, strict=True):
+            memkind.copy_blocks(dst, src, dst_index=to, src_index=at, blocking=False)
+        memkind.synchronize()
+
+    def queued() -> None:
+        for _ in range(QUEUED_CALLS):
+            copy(blocking=False)
+        memkind.synchronize()
+
+    peers = {"the flat copy": (0.7, flat), "a call a layer": (None, by_layer)}
+    yield Batch(name, nbytes, copy, peers, is_right)
+    peers = {"the flat copy": (0.7, functools.partial(flat, QUEUED_CALLS))}
+    yield Batch(f"{name}, {QUEUED_CALLS} calls queued", QUEUED_CALLS * nbytes, queued, peers, is_right)
 
 
 def _own_shapes() -> Batch:

@@ -413,3 +413,47 @@ def test_ctrl_c_stops_the_reading_of_an_iterator(other):
     finally:
         signal.signal(signal.SIGUSR1, before)
     assert next(counter) == 0
+
+
+@pytest.mark.parametrize(("dst_index", "src_index"), [([-1, 0], [1, 1]), (None, [0, -1, 2]), (None, None)])
+@pytest.mark.parametrize("kind", ["alike", "unlike", "interleaved", "many"])
+def test_lists_of_pools_move_under_the_same_indices(kind, dst_index, src_index):
+    srcs = list(np.arange(300 * 3 * 4).reshape(300, 3, 4)[: None if kind == "many" else 3])
+    if kind == "unlike":
+        srcs[1:] = np.ones((3, 0)), np.arange(1, 4 + 2 * bool(src_index), dtype="u1")
+    whole = np.zeros((3, 3, 4), int)
+    dsts = [np.zeros_like(src[: None if dst_index else 3]) for src in srcs]
+    dsts = tuple(whole.transpose(1, 0, 2)) if kind == "interleaved" else dsts
+    expected = [dst.copy() for dst in dsts]
+    for dst, src in zip(expected, srcs, strict=True):
+        dst[dst_index or ...] = src[src_index or ...]
+    copy_blocks(dsts, srcs, dst_index=dst_index, src_index=src_index)
+    assert all(map(np.array_equal, dsts, expected))
+
+
+@pytest.mark.parametrize(
+    ("sides", "error", "message"),
+    [
+        (lambda a, b, c: ([a, b], [c]), InvalidCopyError, "dst has 2 arrays and src 1"),
+        (lambda a, b, c: ([a], c), TypeError, "two arrays, or two lists"),
+        (lambda a, b, c: ([a, b[:2]], [c, c]), InvalidCopyError, r"pair 1: entry 1: dst_index\[1\]=2 is out"),
+        (lambda a, b, c: ([a, b], [c, c.view(int)]), InvalidCopyError, "pair 1: dst has dtype"),
+        (lambda a, b, c: ([a, "b"], [c, c]), TypeError, "pair 1: dst is a str"),
+        (lambda a, b, c: ([a, a], [c, c]), InvalidCopyError, "entry 2 writes bytes that entry 0 writes"),
+        (lambda a, b, c: ([a, b], [c, a]), InvalidCopyError, "entry 0 writes bytes that entry 2 reads"),
+    ],
+)
+def test_a_fault_in_any_pair_changes_no_byte(sides, error, message):
+    a, b, c = np.zeros((3, 2)), np.zeros((3, 2)), np.ones((3, 2))
+    with pytest.raises(error, match=message):
+        copy_blocks(*sides(a, b, c), dst_index=[0, 2], src_index=[0, 1])
+    assert not a.any()
+    assert not b.any()
+
+
+def test_an_index_can_repeat_in_a_later_pair_alone():
+    first, second = np.zeros((4, 2)), np.zeros((3, 2))
+    with pytest.raises(InvalidCopyError, match="pair 1: entry 1 writes block 2"):
+        copy_blocks([first, second], [np.ones((2, 2))] * 2, dst_index=[2, -1])
+    assert not first.any()
+    assert copy_blocks([], [], dst_index=[0], src_index=[0], blocking=False).done()

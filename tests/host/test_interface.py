@@ -59,6 +59,7 @@ def test_a_type_checker_tells_operands_and_streams_from_other_things(tmp_path):
         memkind.copy(a, memkind.view(a)[::-1, None, ...].T, stream=0, blocking=False).wait()
         memkind.copy2d(ctypes.c_void_p(), b"x", width=np.int8(1), height=1, stream=ctypes.c_void_p())
         memkind.copy_blocks(a, a, dst_index=range(2), src_index=np.arange(2))
+        memkind.copy_blocks([a, a], (a, memkind.view(a)), dst_index=[0])
         memkind.copy_many([a, memkind.View(1, (), None, 1)], (a, bytearray()))
         memkind.copy_many(np.arange(2), [1, 2], nbytes=[1, 2])
         memkind.fill(a, 1.5, blocking=False).wait()

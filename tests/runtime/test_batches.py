@@ -80,6 +80,24 @@ def test_blocks_in_allocations_of_their_own_share_a_launch(control, mirror, has_
     assert all(np.array_equal(dst.block.read(), src.expected) for dst, src in zip(dsts, srcs, strict=True))
 
 
+@pytest.mark.parametrize("upload", [True, False])
+@pytest.mark.parametrize(
+    "others",
+    [[Memory.PINNED] * 8, [Memory.PAGEABLE] * 8, [Memory.DEVICE, Memory.REGISTERED_PARTS, Memory.PAGEABLE]],
+)
+def test_the_layers_of_a_cache_share_a_launch(control, mirror, has_kernels, others, upload):
+    layers = [[mirror(memory, 50 * SIZE) for memory in (Memory.DEVICE, other)] for other in others]
+    dsts, srcs = list(zip(*layers, strict=True))[:: 1 if upload else -1]
+    to, at = [40, 3, -1, 17], [0, 9, 9, 31]
+    control.reset_counters()
+    pools = ([side.view(side.expected.reshape(-1, SIZE)) for side in sides] for sides in (dsts, srcs))
+    memkind.copy_blocks(*pools, dst_index=to, src_index=at)
+    assert control.counters().operations <= HANDFUL or not has_kernels or len(set(others)) > 1
+    for dst, src in zip(dsts, srcs, strict=True):
+        dst.expected.reshape(-1, SIZE)[to] = src.expected.reshape(-1, SIZE)[at]
+        assert dst.is_right()
+
+
 @pytest.mark.parametrize("other", [Memory.DEVICE, Memory.REGISTERED])
 def test_the_six_faces_of_a_cube_share_a_launch(control, mirror, has_kernels, other):
     dst, src = mirror(other, 6 * 144 * 4), mirror(Memory.DEVICE, 12**3 * 4)

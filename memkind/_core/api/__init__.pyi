@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, Literal, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
@@ -9,6 +9,7 @@ from memkind._core.operands import View, _Array, _HasArray, _Integers, _Operand,
 
 _Pinned = TypeVar("_Pinned", bound=_Array)
 _Function = TypeVar("_Function", bound=Callable[..., object])
+_Pool: TypeAlias = _Array | _HasArray
 _Size: TypeAlias = SupportsIndex | None
 _Value: TypeAlias = complex | str | bytes | bytearray | memoryview | np.generic | tuple[object, ...]
 
@@ -47,6 +48,7 @@ def copy_if_plain(
 ) -> bool: ...
 def check_range(name: str, low: int, high: int, in_one_call: bool) -> None: ...
 def wait_for(stream: int) -> None: ...
+def count_in(buffer: object) -> None: ...
 def kernel_state(device: int) -> tuple[str, str | None]: ...
 def resolve_kind(dst: _Operand, src: _Source) -> MemcpyKind: ...
 def view(x: _Array | _HasArray) -> View: ...
@@ -114,17 +116,17 @@ def copy3d(
 ) -> Pending | None: ...
 @overload
 def copy_blocks(
-    dst: _Array, src: _Array | _HasArray, *, dst_index: _Integers | None = None,
+    dst: _Array | Sequence[_Array], src: _Pool | Sequence[_Pool], *, dst_index: _Integers | None = None,
     src_index: _Integers | None = None, stream: _Stream | None = None, blocking: Literal[True] = True,
 ) -> None: ...
 @overload
 def copy_blocks(
-    dst: _Array, src: _Array | _HasArray, *, dst_index: _Integers | None = None,
+    dst: _Array | Sequence[_Array], src: _Pool | Sequence[_Pool], *, dst_index: _Integers | None = None,
     src_index: _Integers | None = None, stream: _Stream | None = None, blocking: Literal[False],
 ) -> Pending: ...
 @overload
 def copy_blocks(
-    dst: _Array, src: _Array | _HasArray, *, dst_index: _Integers | None = None,
+    dst: _Array | Sequence[_Array], src: _Pool | Sequence[_Pool], *, dst_index: _Integers | None = None,
     src_index: _Integers | None = None, stream: _Stream | None = None, blocking: bool,
 ) -> Pending | None: ...
 @overload

@@ -7,8 +7,8 @@ from memkind._core.runtimes cimport (
     DEVICE, MANAGED, PAGEABLE, PINNED, WITH_GIL, Address, Memory, Runtime, Word, default_runtime,
     kind_between, locate, locate_range)
 from memkind._core.execution cimport (
-    count_open_pins, explain, kernel_failure, perform, perform_as_native, perform_blocks, perform_many, pin,
-    release_blocks, stop_threads, wait_for_copies, wait_for_stream)
+    count_bytes_in, count_open_pins, explain, kernel_failure, perform, perform_as_native, perform_blocks,
+    perform_many, pin, release_blocks, stop_threads, wait_for_copies, wait_for_stream)
 from memkind._core.operands cimport Operand, fill_request, integer, operand_from, request_from, view_of
 from memkind._core.planning cimport is_in_parts, tuning
 

@@ -97,7 +97,8 @@ def copy_blocks(dst, src, *, dst_index=None, src_index=None, stream=None, blocki
     """`dst[dst_index] = src[src_index]` along the first axis, in one call.
 
     Parameters:
-        dst, src: Arrays of one dtype, whose shapes agree after the first axis.
+        dst, src: Arrays of one dtype, whose shapes agree after the first axis. Or two lists or tuples of such
+            arrays, as a cache has one for each layer: each pair is then copied under the same indices.
         dst_index, src_index: Sequences or host arrays of integers, of one length. Negative indices count from
             the end, and those of the source may repeat. None means every block, in order.
         stream: The stream that orders the copy. None means the operands' own current streams.

@@ -49,3 +49,8 @@ def check_range(str name, Address low, Address high, bint in_one_call):
 def wait_for(stream):
     """Waits for a stream, and leaves every capture valid. Raises UncapturableError if it is captured."""
     wait_for_stream(stream)
+
+
+def count_in(buffer):
+    """Makes each later call add its bytes to the 64-bit word in a writable buffer."""
+    count_bytes_in(buffer)

@@ -20,8 +20,8 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport usleep
 
 from memkind._core.operands cimport (
-    DST, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from, integer,
-    numbers_in, payload, refuse_repeats, separate_runs, span, stream_handle, table_from)
+    DST, MOST_AXES, SRC, Axis, Layout, Operand, block_request, entries_from, entry_request, indices_from,
+    integer, numbers_in, payload, pools_from, refuse_repeats, separate_runs, span, stream_handle, table_from)
 from memkind._core.planning cimport (
     CPU_COPY, CYCLE_BYTES, FILL, ITEMS, KERNEL, KERNEL_LANES, KERNEL_PARTS, KERNELS, LIST, LISTED_BLOCKS, NO,
     QUEUED_CPU_COPY, RUNTIME_COPY, TILES, TILES_IN_WORDS, WAIT, YES, Answer, Boxes, Buffer, Conditions, Entry,
@@ -70,6 +70,7 @@ include "groups.pxi"
 include "bundles.pxi"
 include "batches.pxi"
 include "entries.pxi"
+include "pools.pxi"
 
 
 cdef object perform(Request request, object stream, bint blocking):
@@ -87,7 +88,7 @@ cdef object perform(Request request, object stream, bint blocking):
 cdef int _run_alone(Job job, Transfer* transfer, Pending pending) except -1:
     cdef bint blocking = job.plan.conditions.blocking
     if job.request.dst.note_write is not None:
-        job.request.dst.note_write(job.request.dst.owner)
+        job.request.dst.note_write((job.request.dst.owner,))
     if not blocking:  # before, since this copy cannot be done yet
         reap(False)
     try:
@@ -98,6 +99,7 @@ cdef int _run_alone(Job job, Transfer* transfer, Pending pending) except -1:
         wait_for_own_work(&job.order)
     if blocking:
         reap(True)
+    count_bytes(payload(&job.request.layout))
     return log_copy([job], payload(&job.request.layout)) if is_logging() else 0
 
 

@@ -10,14 +10,14 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class Batch:
-    """`regions` are sorted by their `bases`. `kept` must live until the copies are done.
+    """`regions` are sorted by address. `kept` must live until the copies are done.
 
     `kinds` has a region of each kind, and `orderings` an operand for each way to follow streams.
     """
 
-    cdef object stream
+    cdef object stream, note_write
     cdef Request last_request
-    cdef list groups, regions, bases, recent, kept, written
+    cdef list groups, regions, recent, kept, written
     cdef dict groups_by_key, kinds, orderings, lists
     cdef object groups_per_shape
     cdef Group last_group
@@ -27,7 +27,7 @@ cdef class Batch:
     def __init__(self, stream):
         self.stream, self.groups_by_key, self.kinds, self.recent = stream, {}, {}, [None, None]
         self.orderings, self.lists = {}, {}
-        self.groups, self.regions, self.bases, self.kept, self.written = [], [], [], [], []
+        self.groups, self.regions, self.kept, self.written = [], [], [], []
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
@@ -37,7 +37,8 @@ cdef class Batch:
         if not request.empty and (dst.owner is not None or src.owner is not None):
             self.kept.append((dst.owner, dst.export, dst.stream, src.owner, src.export, src.stream))
             if dst.note_write is not None:
-                self.written.append((dst.note_write, dst.owner))
+                self.note_write = dst.note_write  # only PyTorch has one
+                self.written.append(dst.owner)
         return 0
 
     cdef Region region_of(self, Layout* layout, Operand operand, int side):
@@ -46,7 +47,7 @@ cdef class Batch:
         cdef Address start = layout.start[side]
         cdef Region region = self.recent[side]
         if span(layout, side, &extent.low, &extent.high):
-            if not _holds(region, extent) and (place := bisect_right(self.bases, extent.low)):
+            if not _holds(region, extent) and (place := self.regions_up_to(extent.low)):
                 region = self.regions[place - 1]
             if _holds(region, extent):
                 layout.start[side] += region.shift
@@ -57,12 +58,15 @@ cdef class Batch:
         region.reliance = locate_side(memory, &extent, layout, operand, side)
         region.shift = layout.start[side] - start
         has_seams = type(region.reliance) is list
-        kind = (<size_t>memory.runtime, memory.type, memory.device, memory.context, memory.from_hsa,
-                memory.cpu_only, memory.same_gpu_only, memory.is_virtual, memory.is_lent, memory.needs_kernel,
-                id(region.reliance) if has_seams else 0,
-                memory.device_address - memory.host_address if memory.type == PINNED else 0)
+        region.traits = [
+            <size_t>memory.runtime, memory.type, memory.device, memory.context, memory.from_hsa,
+            memory.cpu_only, memory.same_gpu_only, memory.is_virtual, memory.is_lent, memory.needs_kernel,
+            <size_t><void*>region.reliance if has_seams else 0,
+            memory.device_address - memory.host_address if memory.type == PINNED else 0]
         region.kind = len(self.kinds)
-        cdef Region alike = self.kinds.setdefault(kind, region)
+        cdef Region alike = self.recent[side]
+        if alike is None or memcmp(alike.traits, region.traits, sizeof(region.traits)):
+            alike = self.kinds.setdefault((<char*>region.traits)[:sizeof(region.traits)], region)
         if memory.type == PAGEABLE:
             return alike
         region.kind = alike.kind
@@ -70,11 +74,19 @@ cdef class Batch:
             self.kept.append(region.reliance)
         if not (memory.cpu_only or memory.read_only or has_seams):
             region.extent, self.recent[side] = Span(memory.base, memory.base + memory.size), region
-            if len(self.bases) < REMEMBERED_REGIONS:
-                place = bisect_right(self.bases, memory.base)
-                self.bases.insert(place, memory.base)
-                self.regions.insert(place, region)
+            if len(self.regions) < REMEMBERED_REGIONS:
+                self.regions.insert(self.regions_up_to(memory.base), region)
         return region
+
+    cdef Py_ssize_t regions_up_to(self, Address address) noexcept:
+        cdef Py_ssize_t low = 0, high = len(self.regions), middle
+        while low < high:
+            middle = (low + high) // 2
+            if (<Region>self.regions[middle]).extent.low <= address:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     cdef int add(self, Request request, int64_t number) except -1:
         cdef Layout layout
@@ -209,8 +221,8 @@ cdef class Batch:
         for first in range(PREPARED_GROUPS, len(self.groups), PREPARED_GROUPS):  # before any byte moves
             self.prepare(first, blocking)
             PyErr_CheckSignals()
-        for note_write, owner in self.written:
-            note_write(owner)
+        if self.written:
+            self.note_write(self.written)
         memset(&spans, 0, sizeof(spans))
         for group in self.groups:
             widen(&spans.of[DST], (<Group>group).spans.of[DST])
@@ -235,6 +247,7 @@ cdef class Batch:
                 wait_for_own_work(&last.order)
         if blocking:
             reap(True)
+        count_bytes(self.nbytes)
         if logged:
             log_copy(logged, self.nbytes)
         return pending
@@ -274,3 +287,9 @@ cdef tuple _ordering_of(Operand operand):
     is_fixed = operand.stream is not None and operand.stream_on is None
     stream = stream_handle(operand.stream) if is_fixed else None
     return stream, operand.stream_on, operand.device, operand.is_gpu_array, operand.must_complete
+
+
+cdef inline bint is_ordered_like(Operand one, Operand other) except -1:
+    """Quicker than comparing what `_ordering_of` gives, and never more lenient."""
+    return (one.stream is other.stream and one.stream_on is other.stream_on and one.device == other.device
+            and one.is_gpu_array == other.is_gpu_array and one.must_complete == other.must_complete)

@@ -1,7 +1,7 @@
 # The queue of asynchronous copies that are not known to be done, each with what it keeps alive.
 
 cdef enum:
-    LOOK_NANOSECONDS = 50_000  # between two looks at the queue by asynchronous copies, as a look costs a call
+    LOOK_NANOSECONDS = 200_000  # between two looks at the queue by asynchronous copies, as a look costs calls
 
 cdef list _queue = []  # oldest first. Replaced or appended to, so it can be walked while that happens
 cdef int64_t _next_look = 0

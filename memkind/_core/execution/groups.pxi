@@ -15,6 +15,7 @@ cdef class Region:
     cdef Span extent  # by the addresses that the entries give
     cdef Address shift  # from those to the host's
     cdef object reliance
+    cdef int64_t[12] traits  # all that decides its kind
     cdef int64_t kind
 
 
@@ -41,7 +42,8 @@ cdef class Group:
         PyMem_Free(self.form)
         PyMem_Free(self.starts)
 
-    cdef int add(self, Region region, const Layout* layout, int side) except -1:
+    cdef Span add(self, Region region, const Layout* layout, int side) except *:
+        """Returns the addresses that the side lies between."""
         cdef Span extent
         span(layout, side, &extent.low, &extent.high)
         widen(&self.spans.of[side], extent)
@@ -49,9 +51,10 @@ cdef class Group:
         self.regions[side] = region
         if last is not None and last is not region:
             self.bases = self.bases or (set(), set())
-            (<set>self.bases[side]).add(last.extent.low + last.shift)
+            if not self.bases[side]:
+                (<set>self.bases[side]).add(last.extent.low + last.shift)
             (<set>self.bases[side]).add(region.extent.low + region.shift)
-        return 0
+        return extent
 
     cdef void choose_width(self) noexcept:
         """The shortest entry's. If even that is long, a part of it, so that fewer bytes are copied twice."""

@@ -1,14 +1,29 @@
-# One line for each call, on the logger "memkind" at DEBUG.
+# What each call leaves behind: its bytes in a count, and one line on the logger "memkind" at DEBUG.
 
 cdef enum:
     MOST_LOGGED_ROUTES = 4
 
 cdef object _logger = logging.getLogger("memkind")
 cdef object DEBUG = logging.DEBUG, _is_enabled_for = _logger.isEnabledFor
+cdef dict _known_levels = _logger._cache  # of that method, which is written in Python and so is slow
+cdef object _count_owner = None
+cdef int64_t* _count = NULL
+
+
+cdef int count_bytes_in(object buffer) except -1:
+    """From now on, each call adds its bytes to the buffer's first word, which processes may share."""
+    global _count, _count_owner
+    _count, _count_owner = numbers_in(buffer), buffer
+    return 0
+
+
+cdef inline void count_bytes(int64_t nbytes) noexcept:
+    if _count:
+        atomic_add(_count, nbytes)
 
 
 cdef inline bint is_logging() except -1:
-    return Py_IsInitialized() and _is_enabled_for(DEBUG)
+    return Py_IsInitialized() and _known_levels.get(DEBUG) is not False and _is_enabled_for(DEBUG)
 
 
 cdef int log_copy(list jobs, nbytes) except -1:

@@ -17,7 +17,10 @@ cdef int find_order(Order* order, Request request, const Memory* dst, const Memo
     if stream is None:
         if request.item is None:
             _add_own_stream(order, request.src, src, lead)
-        _add_own_stream(order, request.dst, dst, lead)
+        if order.count and _shares_stream(request, dst, src):
+            request.dst.stream = request.src.stream
+        else:
+            _add_own_stream(order, request.dst, dst, lead)
     if (stream is not None or not order.count and lead.runtime) and find_stream(
             &found, NULL_STREAM if stream is None else stream_handle(stream), lead.runtime,
             lead.device if lead.gpu_only else NO_DEVICE, lead.context if lead.gpu_only else 0):
@@ -26,6 +29,13 @@ cdef int find_order(Order* order, Request request, const Memory* dst, const Memo
         raise UncapturableError(
             "dst and src have different current streams, and one is being captured; pass it as stream=")
     return 0
+
+
+cdef inline bint _shares_stream(Request request, const Memory* dst, const Memory* src) noexcept:
+    """Whether the sides are on one GPU and of one library, which then need not be asked twice."""
+    return (request.dst.stream_on is request.src.stream_on and request.dst.stream_on is not None
+            and request.dst.device == request.src.device and dst.gpu_only and src.gpu_only
+            and dst.runtime == src.runtime and dst.device == src.device and dst.context == src.context)
 
 
 cdef inline int _rank(const Memory* memory) noexcept:

@@ -65,6 +65,15 @@ cdef bint is_capturing(const Stream* stream) except -1:
     return state != 0
 
 
+cdef bint is_idle(Handle handle, const Memory* gpu) except -1:
+    """Whether a stream has no work, and is not being captured. A default stream is that of `gpu`'s owner."""
+    cdef Stream stream
+    find_stream(&stream, handle, gpu.runtime, gpu.device, gpu.context)
+    cdef Runtime runtime = <Runtime>stream.runtime
+    return not (is_capturing(&stream)
+                or runtime.call(stream.context, WAITING | MAY_FAIL, runtime.api.stream_query, stream.handle))
+
+
 cdef int wait(Stream* stream) except -1:
     """Nothing interrupts it, since the operands may be freed next."""
     cdef Runtime runtime = <Runtime>stream.runtime

@@ -54,6 +54,7 @@ cdef Request request_from(int ndim, dst, src, width, height, depth, dst_pitch, s
                           src_slice_pitch, dst_offset, src_offset, bint ordered)
 cdef Request fill_request(dst, value, bint ordered)
 cdef Request entry_request(dst, src, nbytes, bint ordered, dict known)
+cdef tuple pools_from(dst, src)
 cdef Request block_request(dst, src, bint ordered)
 cdef tuple entries_from(dsts, srcs, sizes, bint are_addresses)
 cdef object table_from(str name, object values)

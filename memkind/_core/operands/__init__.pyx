@@ -20,17 +20,18 @@ from libc.stdlib cimport calloc, free
 from memkind._core.runtimes cimport DEVICE, NO_DEVICE, Memory, locate
 
 cdef object byteorder, ctypes, islice, length_hint, modules, np, InvalidCopyError, Iterator, Sequence
-cdef object StructError
+cdef object StructError, attrgetter, methodcaller
 
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
-from operator import length_hint
+from operator import attrgetter, length_hint, methodcaller
 from struct import Struct
 from struct import error as StructError
 from sys import byteorder, modules
+from types import GetSetDescriptorType, MethodDescriptorType
 
 import numpy as np
 
@@ -61,7 +62,7 @@ cdef class Operand:
     `is_gpu_array`: its library puts GPU work on it, even if it lies in ordinary memory.
     `stream`, or `stream_on(device)`: the library's stream for it, or None. `device`: that stream's GPU.
     `must_complete`: its library cannot be made to wait for the copy, so the call must.
-    `note_write(owner)`: tells its library that it has been written.
+    `note_write(owners)`: tells its library that they have been written.
     `is_converted`: `owner` is the result of its `__array__`.
     `refusal`: why it cannot be copied, though it can be asked about.
     """

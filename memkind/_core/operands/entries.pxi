@@ -18,6 +18,20 @@ cdef Request entry_request(dst, src, nbytes, bint ordered, dict known):
     return request
 
 
+cdef tuple pools_from(dst, src):
+    """The arrays of copy_blocks, as two tuples of one length; or None if they are not in lists."""
+    if not (isinstance(dst, (list, tuple)) or isinstance(src, (list, tuple))):
+        return None
+    if not (isinstance(dst, (list, tuple)) and isinstance(src, (list, tuple))):
+        raise TypeError(
+            f"dst is a {type(dst).__name__} and src a {type(src).__name__}; pass two arrays, or two lists of "
+            "arrays")
+    dsts, srcs = _counted("dst", dst, len(dst)), _counted("src", src, len(src))
+    if len(dsts) != len(srcs):
+        raise InvalidCopyError(f"dst has {len(dsts)} arrays and src {len(srcs)}; make the numbers equal")
+    return dsts, srcs
+
+
 cdef Request block_request(dst, src, bint ordered):
     """The copy of src[0] to dst[0]."""
     cdef Request request = Request.__new__(Request)

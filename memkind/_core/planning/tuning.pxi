@@ -14,6 +14,8 @@ cdef class Tuning:
         self.kernels = os.environ.get("MEMKIND_KERNELS") != "0"
         self.peer_copies = os.environ.get("MEMKIND_PEER_COPIES") != "0"
 
+        self.taken_over_bytes = 2 << 20  # a library moves less than this before our threads have woken
+
         # The runtime's one pitched call is as quick as a launch until it has this many rows or bytes.
         self.kernel_rows = 4096
         self.kernel_bytes = 4 << 20

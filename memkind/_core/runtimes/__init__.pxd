@@ -34,7 +34,7 @@ cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
     Function can_access_peer, stream_create, stream_destroy, stream_is_capturing, stream_wait_event
     Function stream_synchronize, event_create, event_record, event_synchronize, device_allocate, device_free
     Function host_allocate, host_free, host_register, host_unregister, host_alias
-    Function module_load, module_function, launch, add_callback
+    Function module_load, module_function, launch, add_callback, stream_query
     int (*exchange_capture_mode)(int* mode) noexcept nogil
 
 cdef struct Workarounds:  # what later steps need to know of the quirks

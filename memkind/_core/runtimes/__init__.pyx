@@ -134,6 +134,7 @@ cdef class Backend(Runtime):
         self.share(&self.api.stream_create, "hipStreamCreateWithFlags", "cuStreamCreate")
         self.share(&self.api.stream_destroy, "hipStreamDestroy", "cuStreamDestroy_v2")
         self.share(&self.api.stream_is_capturing, "hipStreamIsCapturing", "cuStreamIsCapturing")
+        self.share(&self.api.stream_query, "hipStreamQuery", "cuStreamQuery")
         self.share(&self.api.stream_wait_event, "hipStreamWaitEvent", "cuStreamWaitEvent")
         self.share(&self.api.stream_synchronize, "hipStreamSynchronize", "cuStreamSynchronize")
         self.share(&self.api.event_create, "hipEventCreateWithFlags", "cuEventCreate")
