@@ -32,7 +32,7 @@ core = [
         extra_compile_args=["-g0", "-fno-plt", *(UNROLLED if source.parent.name == "execution" else ["-O2"])],
         libraries=["dl"],
     )
-    for source in sorted(Path("memkind/_core").rglob("*.pyx"))
+    for source in sorted(Path("memkind").rglob("*.pyx"))
 ]
 
 # Not a Python module: a plain shared library that the emulator loads in place of ROCm's HSA runtime.

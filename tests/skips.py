@@ -9,6 +9,9 @@ EXPLAINED = {
     ("test_docs.py", "tests/host runs these on the CPU"): lambda *_: True,
     ("test_compat_cupy.py", "could not import 'cupy'"): lambda *_: True,  # tests/compat brings it
     ("test_compat_cupy.py", "CuPy has no texture arrays on ROCm"): lambda *_: True,
+    ("test_cupy_transfers.py", "could not import 'cupy'"): lambda *_: True,
+    ("test_cupy_transfers.py", "CuPy has no compiler"): lambda *_: True,
+    ("test_torch_transfers.py", "needs a real GPU"): lambda *_: True,
     ("conftest.py", "no vmm"): lambda version, _: version < (6, 2),
     ("test_virtual.py", "no vmm"): lambda version, _: version < (6, 2),
     ("conftest.py", "no vmm_of_peer"): lambda _, machine: not machine.get("peer_access", True),

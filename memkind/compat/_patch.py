@@ -1,69 +1,105 @@
-"""Puts the drop-ins' copy calls into the libraries' own modules, and takes them out again."""
+"""Puts the drop-ins into the libraries' own modules, and takes them out again."""
 
+import functools
 import importlib
 import importlib.util
 import sys
 import threading
 import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from types import ModuleType
 
+from memkind._imports import ARRAY_LIBRARIES, RUNTIME_BINDINGS, ImportWatcher
+from memkind.compat._arrays import Diverted, Replaced, hooks_for
 from memkind.compat._binding import Binding
 
-_LIBRARIES = ("hip", "cupy")
+_WATCHER = "imports"
 
 _lock = threading.RLock()
-_patched: dict[str, tuple[Binding, dict[str, object]]] = {}  # with the functions that were replaced
+# What undoes each patch: by the name of a binding, by the module of an array library, or by _WATCHER.
+_patches: dict[object, Callable[[], object]] = {}
 
 
-def install() -> AbstractContextManager[object]:
-    """Patches hip-python and CuPy in place. Imports whichever is installed.
+def install(*, arrays: bool = False) -> AbstractContextManager[object]:
+    """Patches the runtime's copy calls in hip-python and CuPy. Imports whichever is installed.
+
+    With `arrays`, memkind also takes over CuPy's and PyTorch's own transfers between the host and a GPU.
+    PyTorch is not imported for that, but patched when the program imports it.
 
     The patch holds from this call on. Used in `with`, it is undone at the end of the block, unless it
     was there before.
     """
+
+    def take_over(library: ModuleType) -> None:
+        if patch_transfers(library):
+            undo.callback(_restore, library)
+
     undo = ExitStack()
     with _lock:
-        for library in _LIBRARIES:
-            if library not in _patched and (binding := _binding_for(library)):
-                _patch(library, binding)
-                undo.callback(_restore, library)
+        for name in filter(patch_binding, RUNTIME_BINDINGS):
+            undo.callback(_restore, name)
+        if arrays and _WATCHER not in _patches:
+            _patches[_WATCHER] = ImportWatcher(ARRAY_LIBRARIES, take_over).stop
+            undo.callback(_restore, _WATCHER)
     return undo
 
 
 def uninstall() -> None:
     """Undoes `install`. Does nothing if it is not in force."""
-    for library in _LIBRARIES:
-        _restore(library)
+    for name in list(_patches):
+        _restore(name)
+
+
+def patch_binding(library: str) -> bool:
+    """Whether this call is what patched it."""
+    if library in _patches or not (binding := _binding_for(library)):
+        return False
+    replaced = {name: getattr(binding.module, name) for name in binding.replacements}
+    _patches[library] = functools.partial(_update, binding, replaced)
+    _update(binding, binding.replacements)
+    return True
+
+
+def patch_transfers(library: ModuleType) -> bool:
+    if library in _patches:
+        return False
+    undo = ExitStack()
+    _patches[library] = undo.close
+    for hook in _expected_hooks(library):
+        hook.install()
+        undo.callback(hook.remove)
+    return True
+
+
+@functools.cache
+def _expected_hooks(library: ModuleType) -> Sequence[Replaced | Diverted]:
+    try:
+        return hooks_for(library)
+    except (AttributeError, TypeError, ValueError) as error:
+        message = f"memkind does not know this version of {library.__name__}, and leaves it alone: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return ()
 
 
 def _binding_for(library: str) -> Binding | None:
     if importlib.util.find_spec(library) is None:
         return None
-    try:
-        binding: Binding = importlib.import_module(f"memkind.compat.{library}")._BINDING
+    try:  # it has none yet if the program's own import of the drop-in is what imports the library
+        return getattr(importlib.import_module(f"memkind.compat.{library}"), "_BINDING", None)
     except ImportError as error:
         message = f"{library} is installed but cannot be imported, so it is not patched: {error}"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
         return None
-    return binding
 
 
-def _patch(library: str, binding: Binding) -> None:
-    _patched[library] = binding, {name: getattr(binding.module, name) for name in binding.replacements}
-    for module in _modules_of(binding):
-        vars(module).update(binding.replacements)
-
-
-def _restore(library: str) -> None:
+def _restore(name: object) -> None:
     with _lock:
-        if library not in _patched:
-            return
-        binding, replaced = _patched.pop(library)
-        for module in _modules_of(binding):
-            vars(module).update(replaced)
+        if undo := _patches.pop(name, None):
+            undo()
 
 
-def _modules_of(binding: Binding) -> list[ModuleType]:
-    """A re-export that was imported while the patch held has copied it, so the list is made afresh."""
-    return [binding.module, *(sys.modules[name] for name in binding.reexports if name in sys.modules)]
+def _update(binding: Binding, functions: Mapping[str, object]) -> None:
+    """A re-export that was imported while the patch held has copied it, so those are looked up afresh."""
+    for module in (binding.module, *(sys.modules[name] for name in binding.reexports if name in sys.modules)):
+        vars(module).update(functions)

@@ -25,8 +25,9 @@ def test_hip_python(package, release):
     skips.check(packages.run(package, release, [*PYTEST, "-p", "runtime.conftest", *files]), release)
 
 
-def test_cupy():
-    tests = TESTS / "runtime" / "test_compat_cupy.py"
+@pytest.mark.parametrize("file", ["test_compat_cupy.py", "test_cupy_transfers.py"])
+def test_cupy(file):
+    tests = TESTS / "runtime" / file
     skips.check(packages.run(CUPY, CUPY_RELEASE, [*PYTEST, tests]), CUPY_RELEASE)
 
 
