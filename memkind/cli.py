@@ -11,6 +11,7 @@ from memkind._command import COULD_NOT_RUN
 
 # command: (subpackage, summary)
 _COMMANDS = {
+    "run": ("run", "run a Python program with CuPy's and PyTorch's transfers made by memkind"),
     "guard": ("guard", "run a program with the HIP copies that ROCm gets wrong corrected"),
     "emulate": ("emulator", "run a program on a real ROCm runtime, with no GPU"),
     "fuzz": ("fuzz", "search a runtime for copies that it gets wrong"),

@@ -1,0 +1,1 @@
+"""`memkind run`: Python, with the drop-ins put into each library as the program imports it."""
