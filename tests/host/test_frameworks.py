@@ -13,7 +13,7 @@ import pytest
 
 import docs
 import memkind
-from memkind import InvalidCopyError
+from memkind import InvalidCopyError, compat
 
 
 @pytest.fixture
@@ -82,11 +82,14 @@ def test_jax_is_a_source_only():
         memkind.copy(source, dst.T)
 
 
-@pytest.mark.parametrize(("library", "page"), [("torch", "pytorch.md"), ("jax", "numba-jax.md")])
+@pytest.mark.parametrize(
+    ("library", "page"), [("torch", "../README.md"), ("torch", "pytorch.md"), ("jax", "numba-jax.md")]
+)
 def test_the_examples_in_the_docs(library, page):
     pytest.importorskip(library)
     (example,) = [example for example in docs.examples(page) if f"import {library}" in example]
     docs.run_example(example)
+    compat.uninstall()
 
 
 @pytest.mark.parametrize("role", ["dst", "src"])

@@ -10,9 +10,10 @@ import pytest
 
 import docs
 import memkind
+from memkind import compat
 
-PAGES = ["../README.md", "api.md", "numpy.md", "library-authors.md", "performance.md"]
-FRAMEWORK_PAGES = ["pytorch.md", "numba-jax.md"]
+PAGES = ["api.md", "numpy.md", "library-authors.md", "performance.md"]
+FRAMEWORK_PAGES = ["../README.md", "pytorch.md", "numba-jax.md"]
 
 
 @pytest.mark.parametrize("page", PAGES + FRAMEWORK_PAGES)
@@ -24,6 +25,7 @@ def test_examples(driver, page):
         for library in re.findall(r"^(?:import|from) (\w+)", example, re.MULTILINE):
             pytest.importorskip(library)
         docs.run_example(example)
+    compat.uninstall()
 
 
 @pytest.mark.parametrize("name", sorted(set(memkind.__all__) - {"__version__"}))
