@@ -21,7 +21,7 @@ comparing = settings(
 def taken_over(least_bytes=0):
     """Yields an array whose item counts the bytes that go through memkind."""
     count_in(count := np.zeros(1, np.int64))
-    with tuned(taken_over_bytes=least_bytes), compat.install(arrays=True):
+    with tuned(taken_over_bytes=least_bytes, taken_over_threads=1), compat.install(arrays=True):
         yield count
 
 

@@ -88,6 +88,7 @@ def test_it_needs_a_program(arguments):
     assert "give a SCRIPT, or -m and a MODULE" in errors
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one core, CuPy keeps its transfers")
 def test_it_reaches_cupy_in_every_kind_of_worker(tmp_path):
     (program := tmp_path / "program.py").write_text(WORKERS)
     output = emulated.run(CUPY_RELEASE, [*RUN, program], env=packages.environment(CUPY))

@@ -190,6 +190,15 @@ def test_small_pinned_and_managed_transfers_are_left_to_cupy():
     assert bytes_taken(lambda: (managed.set(np.ones(8)), managed.get())) == 0
 
 
+def test_with_too_few_threads_only_what_cupy_cannot_do_is_taken():
+    with taken_over() as count, tuned(threads=1, taken_over_threads=2):
+        gpu = cupy.asarray(HOST)
+        gpu.set(gpu.get())
+        assert count == 0
+        gpu[0, ::2].set(gpu[1, ::2].get())
+    assert count == HOST[0].nbytes
+
+
 def test_strided_targets_work_at_any_size():
     gpu, expected = cupy.asarray(np.zeros((4, 6))), np.zeros((4, 6))
     out = cupyx.zeros_pinned((4, 12))

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from memkind._core.operands cimport Request
 from memkind._core.runtimes cimport Address, Handle, Memory
 
@@ -15,4 +17,5 @@ cdef void count_open_pins(int change) noexcept
 cdef int pin(Address low, Address high, object owner, list pins) except -1
 cdef int release_blocks() except -1
 cdef str kernel_failure(int device)
+cdef int64_t usable_threads() noexcept
 cdef void stop_threads() noexcept

@@ -94,6 +94,13 @@ cdef void run_tasks(Task task, const void* job, int64_t count, int64_t threads) 
     pthread_mutex_unlock(&pool.in_use)
 
 
+cdef int64_t usable_threads() noexcept:
+    cdef cpu_set_t affinity
+    if sched_getaffinity(0, sizeof(affinity), &affinity):  # there are more CPUs than it holds
+        return tuning.threads
+    return min(tuning.threads, CPU_COUNT(&affinity))
+
+
 cdef void stop_threads() noexcept:
     """The next large copy starts them again."""
     with nogil:

@@ -157,7 +157,7 @@ cdef class Tuning:
     cdef public int64_t threads, staging_bytes
     cdef public bint kernels, peer_copies
     cdef public int64_t kernel_rows, kernel_bytes, most_launch_bytes, uploaded_table_bytes
-    cdef public int64_t shared_launch_bytes, taken_over_bytes
+    cdef public int64_t shared_launch_bytes, taken_over_bytes, taken_over_threads
     cdef public int64_t bytes_per_link_call, awaited_link_bytes, reordered_rows
     cdef public int64_t narrow_row_bytes, many_narrow_rows, sparse_pitch, few_rows
     cdef public int64_t scratch_rows, wide_row_bytes, many_odd_rows

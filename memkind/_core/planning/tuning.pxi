@@ -15,6 +15,7 @@ cdef class Tuning:
         self.peer_copies = os.environ.get("MEMKIND_PEER_COPIES") != "0"
 
         self.taken_over_bytes = 2 << 20  # a library moves less than this before our threads have woken
+        self.taken_over_threads = 3  # with two, CUDA's own staging is quicker for some transfers
 
         # The runtime's one pitched call is as quick as a launch until it has this many rows or bytes.
         self.kernel_rows = 4096

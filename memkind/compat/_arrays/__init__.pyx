@@ -8,13 +8,14 @@ little, and so that no Python frame appears for a warning to blame or for torch.
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 
-from memkind._core.execution cimport is_idle
+from memkind._core.execution cimport is_idle, usable_threads
 from memkind._core.planning cimport tuning
 from memkind._core.runtimes cimport DEVICE, PAGEABLE, Address, Memory, locate
 
 cdef object copy, np, re, MemkindError
+cdef bint is_hip
 
 import functools
 import inspect
@@ -36,6 +37,11 @@ def hooks_for(module):
     """A `Hook` for each transfer of a library. Raises if the library is not as expected."""
     return {"cupy": _cupy_hooks, "torch": _torch_hooks, "safetensors.torch": _safetensors_hooks}[
         module.__name__](module)
+
+
+cdef inline bint has_threads() noexcept:
+    """That threshold is CUDA's. HIP has no measured one, but a lone thread can overlap nothing."""
+    return usable_threads() >= min(tuning.taken_over_threads, 2 if is_hip else INT64_MAX)
 
 
 cdef bint is_pageable(Address address) except -1:

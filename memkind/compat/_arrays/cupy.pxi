@@ -6,11 +6,12 @@ cdef bint can_compile
 
 
 cdef list _cupy_hooks(module):
-    global cupy, GpuArray, current_stream, declare_synchronize, hold_until, can_compile
+    global cupy, GpuArray, current_stream, declare_synchronize, hold_until, is_hip, can_compile
     cupy, GpuArray, current_stream = module, module.ndarray, module.cuda.get_current_stream
     declare_synchronize = module._core.syncdetect._declare_synchronize
     hold_until = module.cuda.pinned_memory._add_to_watch_list
-    can_compile = not module.cuda.runtime.is_hip or shutil.which("hipcc")
+    is_hip = module.cuda.runtime.is_hip
+    can_compile = not is_hip or shutil.which("hipcc")
     if int(os.environ.get("CUPY_ENABLE_UMP", "0")):  # CuPy then shares memory with NumPy, and copies nothing
         return []
     return [
@@ -22,8 +23,8 @@ cdef list _cupy_hooks(module):
 
 
 cdef bint _has_large_source(_none, tuple arguments, dict _keywords) except -1:
-    return arguments and _is_host_array(arguments[0]) and (
-        <int64_t>arguments[0].nbytes >= tuning.taken_over_bytes and is_pageable(_address_of(arguments[0])))
+    return arguments and _is_host_array(host := arguments[0]) and (
+        <int64_t>host.nbytes >= tuning.taken_over_bytes and is_pageable(_address_of(host)) and has_threads())
 
 
 cdef bint _is_large_or_strided(_none, tuple arguments, dict keywords) except -1:
@@ -94,7 +95,10 @@ cdef object _stream_for(gpu, host, stream, bint waits, bint is_refused):
     stream = current_stream() if stream is None else stream
     if not (isinstance(stream, cupy.cuda.stream._BaseStream) and gpu.dtype == host.dtype):
         return None
-    return stream if is_refused or _has_numbers(host) and is_ready(gpu.data.ptr, waits, stream.ptr) else None
+    if is_refused:
+        return stream
+    is_better = has_threads() or not _is_dense(gpu)
+    return stream if is_better and _has_numbers(host) and is_ready(gpu.data.ptr, waits, stream.ptr) else None
 
 
 cdef bint _upload(gpu, host) except -1:

@@ -9,8 +9,8 @@ cdef set CASTABLE
 
 cdef list _torch_hooks(module):
     global torch, Tensor, Parameter, Device, CPU, has_torch_function, keys_of, raw_stream, warns_of_waits
-    global PLAIN_KEYS, observers, CASTABLE
-    torch, core = module, module._C
+    global PLAIN_KEYS, observers, CASTABLE, is_hip
+    torch, core, is_hip = module, module._C, is_hip or module.version.hip is not None
     Tensor, Parameter, Device, CPU = module.Tensor, module.nn.Parameter, module.device, module.device("cpu")
     has_torch_function, keys_of = core._has_torch_function_unary, core._dispatch_keys
     if module.backends.cuda.is_built():  # as it is for ROCm too
@@ -67,7 +67,7 @@ cdef bint _is_large_on_host(tensor, tuple _arguments, dict _keywords) except -1:
 
 
 cdef bint _is_large_on_gpu(tensor, tuple _arguments, dict _keywords) except -1:
-    return _is_plain(tensor) and tensor.is_cuda and _is_large(tensor)
+    return _is_plain(tensor) and tensor.is_cuda and _is_large(tensor) and has_threads()
 
 
 cdef bint _names_a_device(_none, tuple _arguments, dict keywords) except -1:
@@ -131,7 +131,7 @@ def _tensor(data, *, dtype=None, device):
 def _load_file(filename, device="cpu"):
     """safetensors would fill a pinned tensor with one thread, and only then send it. Its "cuda" is GPU 0."""
     device = f"cuda:{device}" if type(device) is int else "cuda:0" if device == "cuda" else device
-    if not (type(device) is str and re.fullmatch(r"cuda:[0-9]+", device)):
+    if not (type(device) is str and re.fullmatch(r"cuda:[0-9]+", device) and has_threads()):
         return NotImplemented
     return {name: tensor.to(device) for name, tensor in load_on_cpu(filename).items()}
 
@@ -183,7 +183,7 @@ cdef inline bint _is_ordinary(tensor) except -1:
 
 cdef bint _can_leave(host) except -1:
     try:
-        return is_pageable(host.data_ptr())
+        return is_pageable(host.data_ptr()) and has_threads()
     except RuntimeError:  # it has no storage
         return False
 
