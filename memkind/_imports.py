@@ -22,10 +22,9 @@ class ImportWatcher:
         sys.meta_path.insert(0, self)
 
     def stop(self) -> None:
+        """Makes a new list, since another thread may be walking the old one."""
         self._awaited.clear()
-        sys.meta_path = [
-            finder for finder in sys.meta_path if finder is not self
-        ]  # another thread may walk it
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(self, name: str, _path: object, _target: object = None) -> ModuleSpec | None:
         """Gives the other finders' answer, with a loader that reports once and is then as it was."""

@@ -13,9 +13,8 @@ import sys
 from types import ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_COUNT = os.environ.get("MEMKIND_RUN_COUNT", "").split(
-    ":"
-)  # the first process, its descriptor, and the inode
+# The first process, its descriptor of the count's file, and that file's inode.
+_COUNT = os.environ.get("MEMKIND_RUN_COUNT", "").split(":")
 _imports = runpy.run_path(os.path.join(_PACKAGE, "_imports.py"))
 
 

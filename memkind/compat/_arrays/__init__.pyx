@@ -28,6 +28,8 @@ import numpy as np
 
 from memkind import MemkindError, copy
 
+cdef tuple HOST_ARRAYS = (np.ndarray, np.memmap)
+
 include "diverting.pxi"
 include "cupy.pxi"
 include "torch.pxi"
@@ -37,6 +39,10 @@ def hooks_for(module):
     """A `Hook` for each transfer of a library. Raises if the library is not as expected."""
     return {"cupy": _cupy_hooks, "torch": _torch_hooks, "safetensors.torch": _safetensors_hooks}[
         module.__name__](module)
+
+
+cdef inline bint is_host_array(value) except -1:
+    return type(value) is HOST_ARRAYS[0] or type(value) is HOST_ARRAYS[1]
 
 
 cdef inline bint has_threads() noexcept:

@@ -1,7 +1,7 @@
 # CuPy's transfers. `asarray`, `array` and `asnumpy` call the functions that are hooked here.
 
 cdef object cupy, GpuArray, current_stream, declare_synchronize, hold_until, empty_stream
-cdef tuple HOST_ARRAYS = (np.ndarray, np.memmap), ORDERS = tuple("KACFkacf")
+cdef tuple ORDERS = tuple("KACFkacf")
 cdef bint can_compile
 
 
@@ -23,7 +23,7 @@ cdef list _cupy_hooks(module):
 
 
 cdef bint _has_large_source(_none, tuple arguments, dict _keywords) except -1:
-    return arguments and _is_host_array(host := arguments[0]) and (
+    return arguments and is_host_array(host := arguments[0]) and (
         <int64_t>host.nbytes >= tuning.taken_over_bytes and is_pageable(_address_of(host)) and has_threads())
 
 
@@ -35,7 +35,7 @@ cdef bint _is_large_or_strided(_none, tuple arguments, dict keywords) except -1:
 
 
 cdef bint _assigns_host_array(_none, tuple arguments, dict _keywords) except -1:
-    return len(arguments) == 3 and _is_host_array(arguments[2]) and type(arguments[0]) is GpuArray
+    return len(arguments) == 3 and is_host_array(arguments[2]) and type(arguments[0]) is GpuArray
 
 
 def _array(obj, dtype=None, copy=True, order="K", subok=False, ndmin=0, blocking=False):
@@ -90,7 +90,7 @@ def _setitem(self, slices, value):
 
 cdef object _stream_for(gpu, host, stream, bint waits, bint is_refused):
     """The stream of a `get` or a `set`, or None to leave the call to CuPy."""
-    if not (_is_host_array(host) and (is_refused or is_pageable(_address_of(host)))):
+    if not (is_host_array(host) and (is_refused or is_pageable(_address_of(host)))):
         return None
     stream = current_stream() if stream is None else stream
     if not (isinstance(stream, cupy.cuda.stream._BaseStream) and gpu.dtype == host.dtype):
@@ -127,12 +127,8 @@ cdef object _queue_upload(gpu, host, str order, stream):
     return gpu
 
 
-cdef inline bint _is_host_array(value) except -1:
-    return type(value) is HOST_ARRAYS[0] or type(value) is HOST_ARRAYS[1]
-
-
 cdef inline bint _is_strided(value) except -1:
-    return _is_host_array(value) and not value.flags.forc
+    return is_host_array(value) and not value.flags.forc
 
 
 cdef inline bint _is_dense(gpu) except -1:

@@ -115,7 +115,7 @@ def _copy_storage(self, src, /, non_blocking=False):
 
 def _as_tensor(data, *, dtype=None, device):
     """PyTorch warns of a read-only array in some calls and not in others, so it keeps those."""
-    if (_is_host_array(data) and data.nbytes >= tuning.taken_over_bytes and data.flags.writeable
+    if (is_host_array(data) and data.nbytes >= tuning.taken_over_bytes and data.flags.writeable
             and not has_torch_function(None) and not _is_observed()):
         try:
             data = torch.from_numpy(data)
@@ -125,7 +125,7 @@ def _as_tensor(data, *, dtype=None, device):
 
 
 def _tensor(data, *, dtype=None, device):
-    return _as_tensor(data, dtype=dtype, device=device) if _is_host_array(data) else NotImplemented
+    return _as_tensor(data, dtype=dtype, device=device) if is_host_array(data) else NotImplemented
 
 
 def _load_file(filename, device="cpu"):
