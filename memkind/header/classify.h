@@ -136,7 +136,7 @@ static inline int memkind_find_memory_(const void *address, memkind_memory_ *mem
     return status;
 }
 
-static inline int memkind_classify(const void *address, memkind_pointer_info *info) {
+MEMKIND_API_ int memkind_classify(const void *address, memkind_pointer_info *info) {
     memkind_memory_ memory;
     int status = info ? memkind_find_memory_(address, &memory) : (int)MEMKIND_INVALID_VALUE_;
     if (status) return status;
@@ -146,7 +146,7 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
     return 0;
 }
 
-static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
+MEMKIND_API_ int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
     memkind_memory_ to, from;
     int status = kind ? memkind_find_memory_(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
     if (!status) status = memkind_find_memory_(src, &from);

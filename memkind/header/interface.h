@@ -27,6 +27,17 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+/* With MEMKIND_SHARED, the functions are only declared, and libmemkind-hip.so has them. */
+#if defined(MEMKIND_SHARED) && defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
+#error "libmemkind-hip.so cannot follow HIP_API_PER_THREAD_DEFAULT_STREAM. Use the header alone."
+#elif defined(MEMKIND_SHARED) && defined(__cplusplus)
+#define MEMKIND_API_ extern "C"
+#elif defined(MEMKIND_SHARED)
+#define MEMKIND_API_ extern
+#elif !defined(MEMKIND_API_)
+#define MEMKIND_API_ static inline
+#endif
+
 /* ---- The interface. Each function returns a hipError_t: hipErrorNotInitialized if no HIP is loaded. ---- */
 
 enum { MEMKIND_PAGEABLE, MEMKIND_PINNED, MEMKIND_DEVICE, MEMKIND_MANAGED };
@@ -53,37 +64,39 @@ typedef struct memkind_memcpy3d_parms {
     memkind_extent extent;
 } memkind_memcpy3d_parms;
 
-static inline int memkind_classify(const void *address, memkind_pointer_info *info);
+MEMKIND_API_ int memkind_classify(const void *address, memkind_pointer_info *info);
 
 /* The explicit hipMemcpyKind. Only device memory is on the device side. */
-static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind);
+MEMKIND_API_ int memkind_resolve_kind(const void *dst, const void *src, int *kind);
 
 /* Each copy is HIP's call with that kind, and returns when that would: between two device buffers, a
  * blocking copy may return before it is done. One that leaves its allocation, or whose memory is not
  * mapped where it could run, gets hipErrorInvalidValue.
  * `parms` points to a hipMemcpy3DParms, whose kind is not read, or to a memkind_memcpy3d_parms. */
-static inline int memkind_memcpy(void *dst, const void *src, size_t size);
-static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
-static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                   size_t width, size_t height);
-static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                         size_t width, size_t height, void *stream);
-static inline int memkind_memcpy3d(const void *parms);
-static inline int memkind_memcpy3d_async(const void *parms, void *stream);
+MEMKIND_API_ int memkind_memcpy(void *dst, const void *src, size_t size);
+MEMKIND_API_ int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
+MEMKIND_API_ int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                  size_t width, size_t height);
+MEMKIND_API_ int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                        size_t width, size_t height, void *stream);
+MEMKIND_API_ int memkind_memcpy3d(const void *parms);
+MEMKIND_API_ int memkind_memcpy3d_async(const void *parms, void *stream);
 
 /* `count` copies in no promised order, on any release. All are checked before one is made. */
-static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
-                                             size_t count, void *stream);
+MEMKIND_API_ int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                            size_t count, void *stream);
 
 /* HIP's memsets, with the same rules. A blocking one at the start of a device allocation may return early. */
-static inline int memkind_memset(void *dst, int value, size_t size);
-static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream);
-static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
-static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
-                                         void *stream);
-static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
-static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
-                                         void *stream);
+MEMKIND_API_ int memkind_memset(void *dst, int value, size_t size);
+MEMKIND_API_ int memkind_memset_async(void *dst, int value, size_t size, void *stream);
+MEMKIND_API_ int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
+MEMKIND_API_ int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                        void *stream);
+MEMKIND_API_ int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
+MEMKIND_API_ int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                        void *stream);
+
+#ifndef MEMKIND_SHARED
 
 #include "runtime.h"
 #include "access.h"
@@ -97,5 +110,6 @@ static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, mem
 #include "sending_fills.h"
 #include "host_nodes.h"
 #include "submitting.h"
+#endif /* MEMKIND_SHARED */
 
 #endif

@@ -80,32 +80,32 @@ static inline int memkind_submit_fill_(int axes, int blocking, void *stream, voi
     return memkind_submit_(&fill, blocking, stream);
 }
 
-static inline int memkind_memcpy(void *dst, const void *src, size_t size) {
+MEMKIND_API_ int memkind_memcpy(void *dst, const void *src, size_t size) {
     return memkind_submit_2d_(1, 1, NULL, dst, size, src, size, size, 1);
 }
 
-static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
+MEMKIND_API_ int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
     return memkind_submit_2d_(1, 0, stream, dst, size, src, size, size, 1);
 }
 
-static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                   size_t width, size_t height) {
+MEMKIND_API_ int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                  size_t width, size_t height) {
     return memkind_submit_2d_(2, 1, NULL, dst, dst_pitch, src, src_pitch, width, height);
 }
 
-static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                         size_t width, size_t height, void *stream) {
+MEMKIND_API_ int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                        size_t width, size_t height, void *stream) {
     return memkind_submit_2d_(2, 0, stream, dst, dst_pitch, src, src_pitch, width, height);
 }
 
-static inline int memkind_memcpy3d(const void *parms) { return memkind_submit_3d_(1, NULL, parms); }
+MEMKIND_API_ int memkind_memcpy3d(const void *parms) { return memkind_submit_3d_(1, NULL, parms); }
 
-static inline int memkind_memcpy3d_async(const void *parms, void *stream) {
+MEMKIND_API_ int memkind_memcpy3d_async(const void *parms, void *stream) {
     return memkind_submit_3d_(0, stream, parms);
 }
 
-static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
-                                             size_t count, void *stream) {
+MEMKIND_API_ int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                            size_t count, void *stream) {
     memkind_runtime_ own;
     memkind_copy_ copy;
     int status = 0, is_checked;
@@ -127,30 +127,30 @@ static inline int memkind_memcpy_batch_async(void *const *dsts, const void *cons
     return status;
 }
 
-static inline int memkind_memset(void *dst, int value, size_t size) {
+MEMKIND_API_ int memkind_memset(void *dst, int value, size_t size) {
     return memkind_submit_fill_(1, 1, NULL, dst, size, 0, value, size, 1, 1);
 }
 
-static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream) {
+MEMKIND_API_ int memkind_memset_async(void *dst, int value, size_t size, void *stream) {
     return memkind_submit_fill_(1, 0, stream, dst, size, 0, value, size, 1, 1);
 }
 
-static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height) {
+MEMKIND_API_ int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height) {
     return memkind_submit_fill_(2, 1, NULL, dst, pitch, 0, value, width, height, 1);
 }
 
-static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
-                                         void *stream) {
+MEMKIND_API_ int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                        void *stream) {
     return memkind_submit_fill_(2, 0, stream, dst, pitch, 0, value, width, height, 1);
 }
 
-static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent) {
+MEMKIND_API_ int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent) {
     return memkind_submit_fill_(3, 1, NULL, dst.ptr, dst.pitch, dst.ysize, value, extent.width, extent.height,
                                 extent.depth);
 }
 
-static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
-                                         void *stream) {
+MEMKIND_API_ int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                        void *stream) {
     return memkind_submit_fill_(3, 0, stream, dst.ptr, dst.pitch, dst.ysize, value, extent.width,
                                 extent.height, extent.depth);
 }

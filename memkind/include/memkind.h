@@ -27,6 +27,17 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+/* With MEMKIND_SHARED, the functions are only declared, and libmemkind-hip.so has them. */
+#if defined(MEMKIND_SHARED) && defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
+#error "libmemkind-hip.so cannot follow HIP_API_PER_THREAD_DEFAULT_STREAM. Use the header alone."
+#elif defined(MEMKIND_SHARED) && defined(__cplusplus)
+#define MEMKIND_API_ extern "C"
+#elif defined(MEMKIND_SHARED)
+#define MEMKIND_API_ extern
+#elif !defined(MEMKIND_API_)
+#define MEMKIND_API_ static inline
+#endif
+
 /* ---- The interface. Each function returns a hipError_t: hipErrorNotInitialized if no HIP is loaded. ---- */
 
 enum { MEMKIND_PAGEABLE, MEMKIND_PINNED, MEMKIND_DEVICE, MEMKIND_MANAGED };
@@ -53,37 +64,39 @@ typedef struct memkind_memcpy3d_parms {
     memkind_extent extent;
 } memkind_memcpy3d_parms;
 
-static inline int memkind_classify(const void *address, memkind_pointer_info *info);
+MEMKIND_API_ int memkind_classify(const void *address, memkind_pointer_info *info);
 
 /* The explicit hipMemcpyKind. Only device memory is on the device side. */
-static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind);
+MEMKIND_API_ int memkind_resolve_kind(const void *dst, const void *src, int *kind);
 
 /* Each copy is HIP's call with that kind, and returns when that would: between two device buffers, a
  * blocking copy may return before it is done. One that leaves its allocation, or whose memory is not
  * mapped where it could run, gets hipErrorInvalidValue.
  * `parms` points to a hipMemcpy3DParms, whose kind is not read, or to a memkind_memcpy3d_parms. */
-static inline int memkind_memcpy(void *dst, const void *src, size_t size);
-static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
-static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                   size_t width, size_t height);
-static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                         size_t width, size_t height, void *stream);
-static inline int memkind_memcpy3d(const void *parms);
-static inline int memkind_memcpy3d_async(const void *parms, void *stream);
+MEMKIND_API_ int memkind_memcpy(void *dst, const void *src, size_t size);
+MEMKIND_API_ int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream);
+MEMKIND_API_ int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                  size_t width, size_t height);
+MEMKIND_API_ int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                        size_t width, size_t height, void *stream);
+MEMKIND_API_ int memkind_memcpy3d(const void *parms);
+MEMKIND_API_ int memkind_memcpy3d_async(const void *parms, void *stream);
 
 /* `count` copies in no promised order, on any release. All are checked before one is made. */
-static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
-                                             size_t count, void *stream);
+MEMKIND_API_ int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                            size_t count, void *stream);
 
 /* HIP's memsets, with the same rules. A blocking one at the start of a device allocation may return early. */
-static inline int memkind_memset(void *dst, int value, size_t size);
-static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream);
-static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
-static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
-                                         void *stream);
-static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
-static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
-                                         void *stream);
+MEMKIND_API_ int memkind_memset(void *dst, int value, size_t size);
+MEMKIND_API_ int memkind_memset_async(void *dst, int value, size_t size, void *stream);
+MEMKIND_API_ int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height);
+MEMKIND_API_ int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                        void *stream);
+MEMKIND_API_ int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent);
+MEMKIND_API_ int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                        void *stream);
+
+#ifndef MEMKIND_SHARED
 
 /* ---- The runtime: finding it, and what its version gets wrong ---- */
 
@@ -570,7 +583,7 @@ static inline int memkind_find_memory_(const void *address, memkind_memory_ *mem
     return status;
 }
 
-static inline int memkind_classify(const void *address, memkind_pointer_info *info) {
+MEMKIND_API_ int memkind_classify(const void *address, memkind_pointer_info *info) {
     memkind_memory_ memory;
     int status = info ? memkind_find_memory_(address, &memory) : (int)MEMKIND_INVALID_VALUE_;
     if (status) return status;
@@ -580,7 +593,7 @@ static inline int memkind_classify(const void *address, memkind_pointer_info *in
     return 0;
 }
 
-static inline int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
+MEMKIND_API_ int memkind_resolve_kind(const void *dst, const void *src, int *kind) {
     memkind_memory_ to, from;
     int status = kind ? memkind_find_memory_(dst, &to) : (int)MEMKIND_INVALID_VALUE_;
     if (!status) status = memkind_find_memory_(src, &from);
@@ -1581,32 +1594,32 @@ static inline int memkind_submit_fill_(int axes, int blocking, void *stream, voi
     return memkind_submit_(&fill, blocking, stream);
 }
 
-static inline int memkind_memcpy(void *dst, const void *src, size_t size) {
+MEMKIND_API_ int memkind_memcpy(void *dst, const void *src, size_t size) {
     return memkind_submit_2d_(1, 1, NULL, dst, size, src, size, size, 1);
 }
 
-static inline int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
+MEMKIND_API_ int memkind_memcpy_async(void *dst, const void *src, size_t size, void *stream) {
     return memkind_submit_2d_(1, 0, stream, dst, size, src, size, size, 1);
 }
 
-static inline int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                   size_t width, size_t height) {
+MEMKIND_API_ int memkind_memcpy2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                  size_t width, size_t height) {
     return memkind_submit_2d_(2, 1, NULL, dst, dst_pitch, src, src_pitch, width, height);
 }
 
-static inline int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                                         size_t width, size_t height, void *stream) {
+MEMKIND_API_ int memkind_memcpy2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                                        size_t width, size_t height, void *stream) {
     return memkind_submit_2d_(2, 0, stream, dst, dst_pitch, src, src_pitch, width, height);
 }
 
-static inline int memkind_memcpy3d(const void *parms) { return memkind_submit_3d_(1, NULL, parms); }
+MEMKIND_API_ int memkind_memcpy3d(const void *parms) { return memkind_submit_3d_(1, NULL, parms); }
 
-static inline int memkind_memcpy3d_async(const void *parms, void *stream) {
+MEMKIND_API_ int memkind_memcpy3d_async(const void *parms, void *stream) {
     return memkind_submit_3d_(0, stream, parms);
 }
 
-static inline int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
-                                             size_t count, void *stream) {
+MEMKIND_API_ int memkind_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+                                            size_t count, void *stream) {
     memkind_runtime_ own;
     memkind_copy_ copy;
     int status = 0, is_checked;
@@ -1628,32 +1641,34 @@ static inline int memkind_memcpy_batch_async(void *const *dsts, const void *cons
     return status;
 }
 
-static inline int memkind_memset(void *dst, int value, size_t size) {
+MEMKIND_API_ int memkind_memset(void *dst, int value, size_t size) {
     return memkind_submit_fill_(1, 1, NULL, dst, size, 0, value, size, 1, 1);
 }
 
-static inline int memkind_memset_async(void *dst, int value, size_t size, void *stream) {
+MEMKIND_API_ int memkind_memset_async(void *dst, int value, size_t size, void *stream) {
     return memkind_submit_fill_(1, 0, stream, dst, size, 0, value, size, 1, 1);
 }
 
-static inline int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height) {
+MEMKIND_API_ int memkind_memset2d(void *dst, size_t pitch, int value, size_t width, size_t height) {
     return memkind_submit_fill_(2, 1, NULL, dst, pitch, 0, value, width, height, 1);
 }
 
-static inline int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
-                                         void *stream) {
+MEMKIND_API_ int memkind_memset2d_async(void *dst, size_t pitch, int value, size_t width, size_t height,
+                                        void *stream) {
     return memkind_submit_fill_(2, 0, stream, dst, pitch, 0, value, width, height, 1);
 }
 
-static inline int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent) {
+MEMKIND_API_ int memkind_memset3d(memkind_pitched_ptr dst, int value, memkind_extent extent) {
     return memkind_submit_fill_(3, 1, NULL, dst.ptr, dst.pitch, dst.ysize, value, extent.width, extent.height,
                                 extent.depth);
 }
 
-static inline int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
-                                         void *stream) {
+MEMKIND_API_ int memkind_memset3d_async(memkind_pitched_ptr dst, int value, memkind_extent extent,
+                                        void *stream) {
     return memkind_submit_fill_(3, 0, stream, dst.ptr, dst.pitch, dst.ysize, value, extent.width,
                                 extent.height, extent.depth);
 }
+
+#endif /* MEMKIND_SHARED */
 
 #endif
