@@ -9,7 +9,6 @@ script in it: Python's children then start the same way. It borrows the real env
 """
 
 import hashlib
-import importlib.util
 import os
 import shlex
 import site
@@ -57,10 +56,10 @@ def _real_python() -> Path:
 
 
 def _built_agent() -> Path:
-    spec = importlib.util.find_spec("memkind.emulator._agent")
-    if not (spec and spec.origin):
+    agent = Path(__file__).with_name("libmemkind-agent.so")
+    if not agent.exists():
         raise EmulatorError("the HSA agent is not built. Install memkind again, with a C++ compiler at hand.")
-    return Path(spec.origin)
+    return agent
 
 
 def _borrow_environment() -> str:

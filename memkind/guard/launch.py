@@ -1,50 +1,38 @@
-"""The environment in which a program, and its children, are guarded."""
+"""The environment in which a program, and its children, are guarded. native/launcher.c makes it."""
 
-import importlib.util
 import os
 import signal
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from memkind._core.errors import MemkindError
-from memkind._quirks.model import VERSION
 
-_QUIET_VARIABLE = "MEMKIND_GUARD_QUIET"
+LAUNCHER = Path(__file__).with_name("memkind-guard")
+_LIBRARIES = {"_preload": "libmemkind-guard.so", "_exports": "libmemkind-exports.so"}
 
 
 def built_library(name: str) -> Path:
-    spec = importlib.util.find_spec(f"memkind.guard.{name}")
-    if not (spec and spec.origin):
+    library = LAUNCHER.with_name(_LIBRARIES[name])
+    if not library.exists():
         raise MemkindError("the guard is not built. Install memkind again, with a C compiler at hand.")
-    return Path(spec.origin)
+    return library
+
+
+def parse_environment(block: bytes) -> dict[str, str]:
+    entries = os.fsdecode(block).split("\0")
+    return dict(entry.partition("=")[::2] for entry in entries if "=" in entry[1:])
 
 
 def guarded(environment: Mapping[str, str], quiet: bool = False, **settings: str) -> dict[str, str]:
     """`environment` with the guard after the user's own preloads. `settings` may be MODE, AS and LOG."""
-    library = built_library("_preload")
-    result = {name: value for name, value in environment.items() if name != _QUIET_VARIABLE}
-    result |= {f"MEMKIND_GUARD_{name}": value for name, value in settings.items()}
-    mode, version, log = (result.get(f"MEMKIND_GUARD_{name}", "") for name in ("MODE", "AS", "LOG"))
-    if mode not in ("", "correct", "strict", "observe"):
-        raise MemkindError(f"MEMKIND_GUARD_MODE is {mode!r}; give correct, strict or observe")
-    if version and mode != "observe":
-        raise MemkindError("only an observer can judge by another version; add --observe")
-    if version and not VERSION.fullmatch(version):
-        raise MemkindError(f"{version!r} is no version; give one of HIP's, such as 6.3 or 7.2.4")
-    if log and not os.path.isabs(log):  # a child may start in another folder
-        result["MEMKIND_GUARD_LOG"] = os.path.join(os.getcwd().replace("%", "%%"), log)
-
-    def append(name: str, value: object) -> None:
-        result[name] = ":".join(filter(None, [result.get(name), str(value)]))
-
-    if {":", ";", "$"} & set(str(library)):
-        raise MemkindError(f"the loader cannot preload {library}; use a path without ':', ';' or '$'")
-    if " " in str(library):  # a space ends a name in LD_PRELOAD, but not in the search path
-        append("LD_LIBRARY_PATH", library.parent)
-        library = Path(library.name)
-    append("LD_PRELOAD", library)
-    return allowing_preloads({**result, _QUIET_VARIABLE: "1"} if quiet else result)
+    variables = {**environment, **{f"MEMKIND_GUARD_{name}": value for name, value in settings.items()}}
+    command = [str(LAUNCHER), *(["--quiet"] if quiet else []), "/usr/bin/env", "-0"]
+    result = subprocess.run(command, env=variables, capture_output=True, check=False)
+    if not result.stdout:  # where SIGCHLD is ignored, every status reads as 0
+        raise MemkindError(os.fsdecode(result.stderr).strip().removeprefix("memkind guard: "))
+    return parse_environment(result.stdout)
 
 
 def allowing_preloads(environment: Mapping[str, str]) -> dict[str, str]:

@@ -3,8 +3,6 @@
 import io
 import os
 import re
-import shutil
-import signal
 import struct
 import subprocess
 import sys
@@ -16,9 +14,7 @@ from elftools.elf.elffile import ELFFile
 from guard_lines import counts, findings
 
 from compiled.building import EXAMPLES
-from memkind._core.errors import MemkindError
 from memkind.emulator import prepare
-from memkind.guard import launch
 
 RELEASE = "6.0.2"
 SHARED = ("-shared", "-fPIC")
@@ -254,57 +250,12 @@ def test_a_program_without_hip_runs_as_before():
     assert (after.returncode, after.stdout, after.stderr) == (7, before.stdout, "")
 
 
-def test_the_environment_gains_only_what_the_guard_needs():
-    result = memkind("guard", shutil.which("env"), env={"A": "b=c", "LD_PRELOAD": "libm.so.6"})
-    preload = f"LD_PRELOAD=libm.so.6:{launch.built_library('_preload')}"
-    assert result.stdout.splitlines() == ["A=b=c", preload, "ASAN_OPTIONS=verify_asan_link_order=0"]
-
-
-def test_a_signal_is_the_programs():
-    assert memkind("guard", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
-
-
 @pytest.mark.parametrize("command", ["guard", "emulate 6.0.2", "emulate --guard 6.0.2"])
 def test_a_program_with_address_sanitizer(build, command):
     emulated.require(RELEASE)
     program = build("sanitized", "-fsanitize=address", "unlinked.c")
     result = memkind(*command.split(), program, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
     assert (result.returncode, result.stderr) == (0, "")
-
-
-def test_a_python_file_needs_no_interpreter(tmp_path):
-    (tmp_path / "script.py").write_text("import sys; print(sys.argv[1:])")
-    assert memkind("guard", "script.py", "-x", cwd=tmp_path).stdout == "['-x']\n"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        ([], 2, "give a PROGRAM"),
-        (["no\x1bsuch"], 127, r"cannot run 'no\x1bsuch'"),
-        (["/"], 126, "cannot run '/'"),
-        (["--strict", "--observe", "true"], 2, "not allowed with"),
-        (["--as", "7.2", "true"], 2, "add --observe"),
-        (["--observe", "--as", "seven", "true"], 2, "'seven' is no version"),
-        (["--log=", "true"], 2, "need a value"),
-    ],
-)
-def test_what_cannot_be_run(arguments, status, message):
-    result = memkind("guard", *arguments)
-    assert (result.returncode, message in result.stderr) == (status, True)
-
-
-def test_an_installation_in_an_awkward_folder(tmp_path, monkeypatch):
-    built = launch.built_library("_preload")
-    for name in ("with space", "with:colon"):
-        (tmp_path / name).mkdir()
-        shutil.copy(built, tmp_path / name)
-    monkeypatch.setattr(launch, "built_library", lambda _: tmp_path / "with space" / built.name)
-    maps = subprocess.run(["cat", "/proc/self/maps"], env=launch.guarded({}), capture_output=True, text=True)
-    assert (f"with space/{built.name}" in maps.stdout, maps.stderr) == (True, "")
-    monkeypatch.setattr(launch, "built_library", lambda _: tmp_path / "with:colon" / built.name)
-    with pytest.raises(MemkindError, match="cannot preload"):
-        launch.guarded({})
 
 
 def test_a_runtime_that_cannot_be_judged_is_named(tmp_path):

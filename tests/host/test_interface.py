@@ -79,9 +79,10 @@ def test_a_type_checker_tells_operands_and_streams_from_other_things(tmp_path):
 
 @pytest.mark.parametrize("variable", ["CC", "CXX"])
 def test_a_missing_compiler_takes_one_line(variable):
+    """These extras have never been set up, so the script has to build."""
     variables = {**os.environ, variable: "absent-compiler -O2"}
     result = subprocess.run(
-        [sys.executable, "setup.py", "--name"], cwd=ROOT, env=variables, capture_output=True, text=True
+        ["bash", "scripts/setup", "absent"], cwd=ROOT, env=variables, capture_output=True, text=True
     )
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.count("\n") == 1
