@@ -1,10 +1,12 @@
 """The releases that can be fetched, and where each comes from."""
 
+import importlib.util
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from memkind.emulator import cache, debian, installation
+from memkind.emulator.errors import ReleaseUnavailableError
 from memkind.emulator.progress import reporting
 
 
@@ -35,10 +37,16 @@ class Release:
         with reporting(f"Fetching ROCm {self.version} from {self.source}") as report:
             if self.suites:
                 debian.fetch(self.version, self.suites, folder, scratch, report)
-            else:
+            elif importlib.util.find_spec("rattler"):
                 from memkind.emulator import conda  # py-rattler is slow to import
 
                 conda.fetch(self.version, folder, scratch, report)
+            else:
+                raise ReleaseUnavailableError(
+                    f"fetching ROCm {self.version} needs py-rattler, which free-threaded Python cannot have. "
+                    f"With the `emulator` extra in an ordinary Python, run `memkind emulate {self.version} "
+                    "-c pass` once. All Pythons share the cache."
+                )
         installation.find_library(folder)  # raises, so that an unusable download is not kept
 
 

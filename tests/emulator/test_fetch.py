@@ -190,6 +190,15 @@ def test_an_unreachable_source_is_explained(mirror, release, emulate, tmp_path):
     assert entries(tmp_path) == []
 
 
+def test_a_python_without_rattler_uses_what_another_has_fetched(mirror):
+    program = "import sys; sys.modules['rattler'] = None; from memkind.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "emulate", "6.0.2", "-c", "pass"]
+    refusal = subprocess.run(command, capture_output=True, text=True)
+    assert (refusal.returncode, "run `memkind emulate 6.0.2 -c pass` once" in refusal.stderr) == (2, True)
+    finish(start("6.0.2"))
+    assert subprocess.run(command).returncode == 0
+
+
 @needs_apt
 @pytest.mark.parametrize(("release", "version"), [("6.4.3", "6.4.3"), ("debian:9.9", "9.9")])
 def test_a_release_that_debian_lacks_offers_what_is_there(mirror, emulate, release, version):
