@@ -135,7 +135,10 @@ def machine() -> Machine:
 
 
 def read(address: int, nbytes: int) -> bytes:
-    """The bytes at any address, device memory included. Runs no queued work and counts as nothing."""
+    """The bytes at any address, device memory included. Runs no queued work and counts as nothing.
+
+    Like `write`, it raises ValueError if the range is not live memory.
+    """
     address, nbytes = _unsigned("address", address), _unsigned("nbytes", nbytes)
     buffer = (ctypes.c_char * nbytes)()
     if not any(agent.memkind_agent_copy(buffer, address, nbytes) for agent in _agents()):
@@ -154,7 +157,8 @@ def write(address: int, data: "ReadableBuffer") -> None:
 def held() -> Iterator[None]:
     """Queued work runs only when something waits for it, so a missing wait fails every time.
 
-    The rest runs when the outermost block ends.
+    The rest runs when the outermost block ends. HIP's own waits count: it waits when it stages pageable
+    memory, and when a queue's 4096 slots are full.
     """
     with ExitStack() as stack:
         for agent in _agents():
@@ -186,7 +190,10 @@ def reset_counters() -> None:
 
 
 def host_bytes() -> int:
-    """Host memory that is pinned now, by allocation or by locking. The runtime's own is included."""
+    """Host memory that is pinned now, by allocation or by locking. The runtime's own is included.
+
+    With `Machine.svm`, registering memory pins nothing.
+    """
     return sum(agent.memkind_agent_host_bytes() for agent in _agents())
 
 
@@ -215,5 +222,10 @@ def fail_allocations(
 
 
 def fail_copies(*, after: int = 0, count: int | None = None) -> AbstractContextManager[Failures]:
-    """Inside the block, the copy engines accept `after` transfers, then refuse `count` (by default, all)."""
+    """Inside the block, the copy engines accept `after` transfers, then refuse `count` (by default, all).
+
+    Kernels cannot be refused. HIP returns success all the same, and either copies another way or loses the
+    data. In `hipMemcpy` and `hipMemcpyAsync`, 5.2 loses everything, and 5.7 to 6.3 lose copies of up to
+    1 MiB of pageable memory. 6.4 and 7.2 lose nothing, nor does `hipMemcpy2D` of rows with gaps.
+    """
     return _failing(_DMA_TRANSFER, after, count)

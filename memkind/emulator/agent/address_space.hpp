@@ -51,6 +51,8 @@ class AddressSpace {
   Region& add(Region region);
   void remove(Address address) { regions_.erase(address); }
   // New memory that only its pool's owner can use. Null if there is no room.
+  // It has pages of its own, and the page after it is never mapped. ROCr packs small allocations into 2 MiB
+  // blocks, all of which a peer can reach if it may use one, so the agent faults where hardware may not.
   Region* allocate(Region::Origin origin, Pool pool, u64 size, Address* out);
   // False unless a region of that origin starts there.
   bool free(Region::Origin origin, Address address);

@@ -1,4 +1,5 @@
 // Several transfers in one call. Only AMD's development source makes it.
+// An operation counts as one transfer, however many entries it has.
 #include <algorithm>
 #include <array>
 

@@ -39,6 +39,7 @@ std::vector<unsigned> select_gpus(const char* selection, unsigned count) {
   return selected;
 }
 
+// The agent answers as the ROCr of HIP's own release would, going by the version in the name of libamdhip64.
 // A release whose version is not known counts as new.
 bool is_older_than(std::pair<int, int> version) {
   const char* text = std::getenv("MEMKIND_EMULATED_VERSION");

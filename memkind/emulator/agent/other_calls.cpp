@@ -1,4 +1,7 @@
 // The rest of the HSA calls that the known releases and AMD's development source import.
+//
+// Of the calls that only the development source makes, the agent models those that a copy can reach. No
+// release has exercised those models: they follow AMD's headers and source, and the tests call them directly.
 #include "report.hpp"
 
 namespace emulator {

@@ -26,6 +26,7 @@ const Region* described_region(Address address) {
   return region->origin != Region::kMapped || machine().describes_mappings ? region : nullptr;
 }
 
+// From 7.2, ROCr describes mapped virtual memory, and gives the queried address as its base.
 PointerInfo describe(const Region& region, Address asked) {
   const Address base = region.origin == Region::kMapped ? asked : region.address;
   const Address host_base = region.origin == Region::kLocked ? region.bytes : base;

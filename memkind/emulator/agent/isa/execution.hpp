@@ -1,7 +1,7 @@
 // One launch of a kernel, interpreted.
 //
 // Workgroups run one after another. Within one, each wave runs alone as far as the next barrier, so a missing
-// barrier gives wrong results every time.
+// barrier gives wrong results every time. Each load finishes at once, so a wrong s_waitcnt does not show.
 #pragma once
 
 #include "program.hpp"
