@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/fuzz_power.py [--seeds N] [--stop-when-found] [RELEASE ...]
 It runs the command's search with its default subjects and no witnesses, and wants two idle cores. With the
-defaults it takes about two hours. Exit status 1 means a missed target.
+defaults it takes about two hours. Exit status 1 means a missed target. The runtimes are emulated, with two
+gfx90a GPUs. No seed may blame memkind, or report a fault on a release that has fixed it.
 """
 
 import argparse

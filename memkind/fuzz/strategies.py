@@ -1,6 +1,8 @@
 """Hypothesis strategies for the cases that `memkind.fuzz.check` runs.
 
-`dst`, `src`, `memories` and `gpus` default to all that this process's runtime has.
+`dst`, `src`, `memories` and `gpus` default to all that this process's runtime has. The first three are
+collections of `Memory`, and `gpus` is a count. `modes` is a collection of `Mode`, by default `BLOCKING` and
+`STREAM` but not `CAPTURE`.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""The endless, seeded stream of cases that `memkind fuzz` tries."""
+"""The endless, seeded stream of cases that `memkind fuzz` tries.
+
+It holds no stored answers: the records of faults only label what it finds, and steer the search away from
+crashes that it has already seen. benchmarks/fuzz_power.py measures how soon it finds known faults.
+"""
 
 import collections
 import functools
