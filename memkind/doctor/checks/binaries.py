@@ -1,6 +1,7 @@
 """Whether fat binaries have code for every visible GPU.
 
-HIP gives up on a bundle at the first GPU that has no code in it, which takes other GPUs down too.
+HIP gives up on a bundle at the first GPU that has no code in it, which takes other GPUs down too. From
+6.1 it spares those that come earlier; tests/doctor/test_missing_code.py shows this on each release.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

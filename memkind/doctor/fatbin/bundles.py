@@ -18,7 +18,7 @@ _ENTRY = struct.Struct("<QQQ")  # offset, size, length of the ID that follows
 _FORMAT = struct.Struct("<4xHH")  # version, compression method
 # By version: the total size (from version 2), the inflated size, and a hash.
 _SIZES = {1: struct.Struct("<I8x"), 2: struct.Struct("<II8x"), 3: struct.Struct("<QQ8x")}
-_FIRST_HIP = {1: (6, 2), 2: (6, 2), 3: (6, 4)}
+_FIRST_HIP = {1: (6, 2), 2: (6, 2), 3: (6, 4)}  # although 6.3 sometimes crashes on version 1
 
 # Each is far beyond any real library, and keeps a damaged one from taking time or memory.
 MOST_BUNDLES = 1 << 16

@@ -33,7 +33,10 @@ class CodeElsewhereError(NoGpuCodeError):
 
 
 def read_file(path: Path, *, host_only: bool = False) -> list[Bundle]:
-    """The bundles in a file: at least one. With `host_only`, a file of GPU code alone has none."""
+    """The bundles in a file: at least one. With `host_only`, a file of GPU code alone has none.
+
+    That is for the files of a package, whose libraries choose among loose code objects at run time.
+    """
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would block
             raise NoGpuCodeError("is not a regular file. Give a library, an executable or a bundle.")

@@ -5,6 +5,7 @@ import re
 SPIRV = "amdgcnspirv"  # compiled for the GPU when it is loaded
 
 # As in LLVM's GCNProcessors.td. gfx908 and gfx90a belong to no family.
+# Debian's ROCm 5.7.1 also runs gfx1030 code on a gfx1036. The doctor follows AMD's rules, and finds no code.
 FAMILIES = {
     "gfx9-generic": ("gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"),
     "gfx9-4-generic": ("gfx942", "gfx950"),

@@ -10,6 +10,7 @@ from memkind.doctor.fatbin.processors import FAMILIES, SPIRV
 
 FIRST_PORTABLE_HIP = (6, 4)  # the first to load generic and SPIR-V code
 # A lower bound: 5.2 to 7.2 were measured to fail, and the LLVM of ROCm 10.0 (HIP 7.15) lacks the triple.
+# 6.4.3 does load such a bundle if it is compressed, but the doctor advises a rebuild there too.
 FIRST_AMDGPU_TRIPLE_HIP = (7, 16)
 
 # The triple; its environment, which may be empty or absent; the processor, which amdgpu9.08 makes optional.
