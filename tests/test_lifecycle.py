@@ -155,7 +155,7 @@ def test_a_collection_during_the_first_scan_does_not_double_the_runtime():
         device, types = malloc(64), []
         gc.callbacks.append(lambda *_: types.append(memkind.classify(device).type.name))
         gc.set_threshold(1)
-        memkind.classify(device), memkind.classify(np.zeros(1)), [[] for _ in range(9)]
+        memkind.classify(device), memkind.classify(np.zeros(1)), gc.collect()
         gc.callbacks.clear()
         print(*set(types))
     """

@@ -12,9 +12,13 @@ else()
 endif()
 
 set(directives language_level=3,infer_types=True,auto_pickle=False,autotestdict=False)
+if(Python_VERSION VERSION_GREATER_EQUAL 3.14) # before it, entering a critical section again suspends it
+    string(APPEND directives ,freethreading_compatible=True)
+endif()
 file(GLOB interfaces CONFIGURE_DEPENDS "${source}/_core/*/*.pxd")
-foreach(step execution planning operands runtimes api)
-    set(folder "${source}/_core/${step}")
+foreach(module _core/execution _core/planning _core/operands _core/runtimes _core/api compat/_arrays)
+    cmake_path(GET module FILENAME step)
+    set(folder "${source}/${module}")
     set(generated "${CMAKE_CURRENT_BINARY_DIR}/${step}.c")
     file(GLOB parts CONFIGURE_DEPENDS "${folder}/*.pxi")
     add_custom_command(
@@ -31,7 +35,7 @@ foreach(step execution planning operands runtimes api)
     target_include_directories(${step} PRIVATE "${source}/_core/kernels")
     target_compile_options(${step} PRIVATE -fno-plt)
     target_link_libraries(${step} PRIVATE memkind::hip -pthread)
-    install(TARGETS ${step} DESTINATION "${package}/_core/${step}")
+    install(TARGETS ${step} DESTINATION "${package}/${module}")
 endforeach()
 target_compile_options(execution PRIVATE -O3 -funroll-loops) # for the loops that pack rows
 

@@ -1,6 +1,6 @@
 """Interleaves every public call with threads, interrupts, collections, forks, resets and failed allocations.
 
-    memkind emulate 6.0.2 tests/programs/stateful.py [SECONDS]
+    memkind emulate 6.0.2 tests/programs/stateful.py [SECONDS [THREADS]]
 
 With no time it makes one short, seeded run. It has a process to itself, since a reset frees all memory.
 """
@@ -9,8 +9,10 @@ import contextlib
 import gc
 import itertools
 import os
+import queue
 import signal
 import sys
+import sysconfig
 import threading
 import time
 from pathlib import Path
@@ -47,6 +49,7 @@ PARTS = {  # (dst, src) within blocks of 128 by 128 bytes
 PINNED_PARTS = [slice(None), slice(0, 5000), slice(4000, 12000)]
 BLOCK_BYTES = 4 << 20  # at least, so that a leaked block stands out from what the runtime pins for itself
 BUDGETS = [0, 8 * BLOCK_BYTES, 16 * BLOCK_BYTES]
+SECONDS, THREADS = map(int, [*sys.argv[1:], *["0", "3"][len(sys.argv) - 1 :]])  # the main thread included
 
 driver = open_driver()
 blocks = st.integers(0, len(MEMORIES) - 1)
@@ -64,7 +67,7 @@ class World:
             Mirror(driver.allocate(memory, NBYTES, last * (index % 2)))
             for index, memory in enumerate(MEMORIES)
         ]
-        self.private = [Mirror(driver.allocate(Memory.DEVICE, NBYTES)) for _ in range(3)]
+        self.private = [Mirror(driver.allocate(Memory.DEVICE, NBYTES)) for _ in range(THREADS)]
         self.streams = [0, *(driver._new_stream(0, non_blocking=True) for _ in range(3))]
         self.constant = Mirror(driver.allocate(Memory.PAGEABLE, NBYTES))  # every thread reads it
         # The runtime makes its own first allocations, which it may not survive the failure of.
@@ -91,6 +94,8 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.tuning, self.pins, self.threads, self.failures = contextlib.ExitStack(), [], [], []
         self.last_stream, self.stopping = None, threading.Event()
+        self.handles = queue.SimpleQueue()
+        self.handles.put(memkind.copy(bytearray(), b"", blocking=False))
         self.tuning.enter_context(tuned(staging_bytes=BUDGETS[-1], threads=2))
 
     def sides(self, dst, src, part):
@@ -109,7 +114,7 @@ class Machine(RuleBasedStateMachine):
         """What a signal handler or a finalizer does, wherever it has landed."""
         with self.noting_failures():
             with memkind.pinned(self.world.constant.block.array()[100:]):
-                copy_tile(self.world.private[2], self.world.constant, stream=self.world.streams[3])
+                copy_tile(self.world.private[-1], self.world.constant, stream=self.world.streams[3])
             memkind.release_staging()
 
     @contextlib.contextmanager
@@ -206,24 +211,26 @@ class Machine(RuleBasedStateMachine):
         gc.set_threshold(threshold)
         Garbage(self.meddle)
 
-    @precondition(lambda self: len(self.threads) < 2)
-    @rule(pins=st.booleans())
-    def start_a_thread(self, pins):
-        device, constant = self.world.private[len(self.threads)], self.world.constant
-        stream = self.world.streams[2]
+    @precondition(lambda self: len(self.threads) < THREADS - 1)
+    @rule(pins=st.booleans(), is_alone=st.booleans())
+    def start_threads(self, pins, is_alone):
+        for number in range(len(self.threads), len(self.threads) + 1 if is_alone else THREADS - 1):
+            self.threads.append(threading.Thread(target=self.work, args=(number, pins), daemon=True))
+            self.threads[-1].start()
 
-        def work():
-            for turn in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
-                block = (
-                    memkind.pinned(constant.block.array()[turn % 3 :]) if pins else contextlib.nullcontext()
-                )
-                with self.noting_failures(), block:
-                    copy_tile(device, constant, rows=64, stream=stream, blocking=turn % 2)
-                    if turn % 16 == 0:
-                        memkind.release_staging()
-
-        self.threads.append(threading.Thread(target=work, daemon=True))
-        self.threads[-1].start()
+    def work(self, number, pins):
+        """Each thread waits for, and drops, the handles that others have made."""
+        device, constant, stream = self.world.private[number], self.world.constant, self.world.streams[2]
+        views = [side.view(side.tile(64, 24, 40, 12)) for side in (device, constant)]
+        options = {"dst_index": [9, 2, 40], "src_index": [9, 2, 40], "stream": stream}
+        for turn in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
+            block = memkind.pinned(constant.block.array()[turn % 3 :]) if pins else contextlib.nullcontext()
+            with self.noting_failures(), block:
+                copy_tile(device, constant, rows=64, stream=stream, blocking=turn % 2)
+                self.handles.put(memkind.copy_blocks(*views, **options, blocking=False))
+                self.handles.get().wait()
+                if turn % 16 == 0:
+                    memkind.release_staging()
 
     def stop_threads(self):
         self.stopping.set()
@@ -307,7 +314,7 @@ def _ignore_dropped_interrupts(unraisable):
         os._exit(1)
 
 
-def main(seconds):
+def main():
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     sys.unraisablehook = _ignore_dropped_interrupts
     sys.setswitchinterval(1e-5)
@@ -319,13 +326,14 @@ def main(seconds):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    stop = time.monotonic() + seconds
+    stop = time.monotonic() + SECONDS
     for number in itertools.count():
         run_state_machine_as_test(seed(number)(lambda: Machine()), settings=options)
         if time.monotonic() >= stop:
             break
+    assert not (sysconfig.get_config_var("Py_GIL_DISABLED") and sys._is_gil_enabled())
     print(f"{number + 1} runs held")
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 0)
+    main()

@@ -15,7 +15,11 @@ NBYTES, OPAQUE_FILE = 8192, 1
 
 @pytest.mark.parametrize("device", [0, 1])
 def test_it_has_its_owner_and_its_bounds(control, driver, device):
-    file, memory, mapped = os.memfd_create("exported"), ctypes.c_void_p(), ctypes.c_void_p()
+    file, memory, mapped = (
+        ctypes.CDLL(None).memfd_create(b"exported", 0),
+        ctypes.c_void_p(),
+        ctypes.c_void_p(),
+    )
     os.ftruncate(file, NBYTES)
     words = ctypes.c_uint64 * 16
     with driver.on_device(device):

@@ -1,6 +1,8 @@
 """`pinned` and `device_address`."""
 
+import concurrent.futures
 import contextlib
+import time
 
 import numpy as np
 import pytest
@@ -209,3 +211,13 @@ def test_a_copy_keeps_each_of_memkinds_registrations(driver, mirror, stream):
         pending.wait()
     assert np.array_equal(array, device.expected)
     assert type_of(array) is type_of(array[-1:]) is MemoryType.PAGEABLE
+
+
+def test_an_idle_thread_does_not_keep_an_array_pinned(allocate):
+    """With no GIL, Python leaves an object to be freed by the thread that made it."""
+    host, device = np.zeros(4096, np.uint8), allocate(Memory.DEVICE, 4096).address
+    with concurrent.futures.ThreadPoolExecutor(1) as worker:
+        with memkind.pinned(host):
+            worker.submit(lambda: not memkind.copy(device, host, nbytes=4096, blocking=False)).result()
+            time.sleep(0.05)  # only makes it likelier that the worker sleeps
+        assert memkind.classify(host).type is MemoryType.PAGEABLE

@@ -27,8 +27,9 @@ def copy(dst, src, *, nbytes=None, dst_offset=0, src_offset=0, stream=None, bloc
         >>> grid[0]
         array([1., 0., 1., 0.])
     """
-    return perform(request_from(1, dst, src, nbytes, None, None, None, None, None, None, dst_offset,
-                                src_offset, stream is None), stream, blocking)
+    with cython.critical_section(engine()):
+        return perform(request_from(1, dst, src, nbytes, None, None, None, None, None, None, dst_offset,
+                                    src_offset, stream is None), stream, blocking)
 
 
 def copy2d(dst, src, *, width=None, height=None, dst_pitch=None, src_pitch=None, dst_offset=0, src_offset=0,
@@ -57,8 +58,9 @@ def copy2d(dst, src, *, width=None, height=None, dst_pitch=None, src_pitch=None,
         >>> image.tolist()
         [0, 1, 2, 0, 0, 3, 4, 0]
     """
-    return perform(request_from(2, dst, src, width, height, None, dst_pitch, src_pitch, None, None,
-                                dst_offset, src_offset, stream is None), stream, blocking)
+    with cython.critical_section(engine()):
+        return perform(request_from(2, dst, src, width, height, None, dst_pitch, src_pitch, None, None,
+                                    dst_offset, src_offset, stream is None), stream, blocking)
 
 
 def copy3d(dst, src, *, width=None, height=None, depth=None, dst_pitch=None, src_pitch=None,
@@ -89,8 +91,10 @@ def copy3d(dst, src, *, width=None, height=None, depth=None, dst_pitch=None, src
         >>> cube[:, :, 0].tolist()
         [[1, 2], [3, 4]]
     """
-    return perform(request_from(3, dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice_pitch,
-                                src_slice_pitch, dst_offset, src_offset, stream is None), stream, blocking)
+    with cython.critical_section(engine()):
+        request = request_from(3, dst, src, width, height, depth, dst_pitch, src_pitch, dst_slice_pitch,
+                               src_slice_pitch, dst_offset, src_offset, stream is None)
+        return perform(request, stream, blocking)
 
 
 def copy_blocks(dst, src, *, dst_index=None, src_index=None, stream=None, blocking=True):
@@ -118,7 +122,8 @@ def copy_blocks(dst, src, *, dst_index=None, src_index=None, stream=None, blocki
         >>> cache.tolist()
         [[6, 7], [0, 0], [2, 3]]
     """
-    return perform_blocks(dst, src, dst_index, src_index, stream, blocking)
+    with cython.critical_section(engine()):
+        return perform_blocks(dst, src, dst_index, src_index, stream, blocking)
 
 
 def copy_many(dsts, srcs, *, nbytes=None, stream=None, blocking=True):
@@ -144,7 +149,8 @@ def copy_many(dsts, srcs, *, nbytes=None, stream=None, blocking=True):
         >>> row.tolist(), column.tolist()
         ([0, 1, 2], [2, 5])
     """
-    return perform_many(dsts, srcs, nbytes, stream, blocking)
+    with cython.critical_section(engine()):
+        return perform_many(dsts, srcs, nbytes, stream, blocking)
 
 
 def fill(dst, value, *, stream=None, blocking=True):
@@ -171,7 +177,8 @@ def fill(dst, value, *, stream=None, blocking=True):
         >>> grid[0].tolist()
         [7, 0, 7, 0]
     """
-    return perform(fill_request(dst, value, stream is None), stream, blocking)
+    with cython.critical_section(engine()):
+        return perform(fill_request(dst, value, stream is None), stream, blocking)
 
 
 def plan(dst, src, *, nbytes=None, width=None, height=None, depth=None, dst_pitch=None, src_pitch=None,
@@ -194,12 +201,13 @@ def plan(dst, src, *, nbytes=None, width=None, height=None, depth=None, dst_pitc
         depth is dst_slice_pitch is src_slice_pitch is None) else 3
     if ndim > 1 and nbytes is not None:
         raise TypeError(f"nbytes={nbytes!r} describes a linear copy; leave it out, or the other sizes")
-    request = request_from(ndim, dst, src, nbytes if ndim == 1 else width, height, depth, dst_pitch,
-                           src_pitch, dst_slice_pitch, src_slice_pitch, dst_offset, src_offset,
-                           stream is None)
-    if request.empty:
-        return Plan(MemcpyKind.HOST_TO_HOST, "empty", None, 0, "there is nothing to copy")
-    return explain(request, stream, blocking)
+    with cython.critical_section(engine()):
+        request = request_from(ndim, dst, src, nbytes if ndim == 1 else width, height, depth, dst_pitch,
+                               src_pitch, dst_slice_pitch, src_slice_pitch, dst_offset, src_offset,
+                               stream is None)
+        if not request.empty:
+            return explain(request, stream, blocking)
+    return Plan(MemcpyKind.HOST_TO_HOST, "empty", None, 0, "there is nothing to copy")
 
 
 def view(x):
@@ -220,7 +228,8 @@ def view(x):
         >>> face.tolist()
         [[1, 3], [5, 7]]
     """
-    return view_of(x)
+    with cython.critical_section(engine()):
+        return view_of(x)
 
 
 def synchronize():
@@ -236,7 +245,8 @@ def synchronize():
         >>> dst
         array([1., 1.])
     """
-    wait_for_copies(0, INT64_MAX)
+    with cython.critical_section(engine()):
+        wait_for_copies(0, INT64_MAX)
 
 
 atexit.register(synchronize)  # or the interpreter would free memory that a GPU is still writing

@@ -35,9 +35,14 @@ cdef class PinnedBlock:
         self.array, self.entries = array, []
 
     def __dealloc__(self):
-        count_open_pins(-len(self.entries))
+        with cython.critical_section(engine()):
+            count_open_pins(-len(self.entries))
 
     def __enter__(self):
+        with cython.critical_section(engine()):
+            return self.enter()
+
+    cdef object enter(self):
         cdef Memory memory
         cdef Address low = 0, high = 0
         cdef Operand operand = operand_from("host_array", self.array, False)
@@ -53,10 +58,12 @@ cdef class PinnedBlock:
         return self.array
 
     def __exit__(self, _type, _error, _traceback):
-        if self.entries:
-            count_open_pins(-1)
-            low, high, _pins = self.entries.pop()
-            wait_for_copies(low, high)
+        with cython.critical_section(engine()):
+            if self.entries:
+                count_open_pins(-1)
+                low, high, pins = self.entries.pop()
+                wait_for_copies(low, high)
+                end_uses(pins)
 
     def __call__(self, function):
         """As a decorator, it pins the array during each call."""

@@ -39,7 +39,8 @@ def resolve_kind(dst, src):
         >>> memkind.resolve_kind(np.zeros(4), np.ones(4))
         <MemcpyKind.HOST_TO_HOST: 0>
     """
-    return KINDS[kind_between(_meant_type("dst", dst), _meant_type("src", src))]
+    with cython.critical_section(engine()):
+        return KINDS[kind_between(_meant_type("dst", dst), _meant_type("src", src))]
 
 
 def classify(x):
@@ -57,7 +58,9 @@ def classify(x):
         >>> memkind.classify(np.zeros(4)).type
         <MemoryType.PAGEABLE: 0>
     """
-    cdef Memory memory = _locate_first(operand_from("x", 0 if x is None else x, False))
+    cdef Memory memory
+    with cython.critical_section(engine()):
+        memory = _locate_first(operand_from("x", 0 if x is None else x, False))
     return PointerInfo(TYPES[memory.type], memory.device if memory.device >= 0 else None, memory.base or None,
                        memory.size or None, memory.host_address or None, memory.device_address or None)
 
@@ -79,6 +82,11 @@ def device_address(x, device=None):
         ...     memkind.device_address(array[1:]) - memkind.device_address(array)
         8
     """
+    with cython.critical_section(engine()):
+        return _device_address(x, device)
+
+
+cdef object _device_address(x, device):
     cdef Address low = 0, high = 0, alias = 0
     cdef Operand operand = operand_from("x", x, False)
     if operand.is_converted:
@@ -119,5 +127,6 @@ def runtime():
         >>> memkind.runtime().platform in ("hip", "cuda")
         True
     """
-    cdef Runtime found = default_runtime()
-    return RuntimeInfo(found.platform, found.version, found.path, found.device_count)
+    with cython.critical_section(engine()):
+        found = default_runtime()
+        return RuntimeInfo(found.platform, found.version, found.path, found.device_count)

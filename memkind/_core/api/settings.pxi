@@ -20,6 +20,11 @@ def configure(*, threads=None, staging_bytes=None, kernels=None, peer_copies=Non
     for name, value in (("kernels", kernels), ("peer_copies", peer_copies)):
         if value is not None and value not in (0, 1):
             raise TypeError(f"{name}={value!r} is no truth value; pass True or False")
+    with cython.critical_section(engine()):
+        _apply(threads, staging_bytes, kernels, peer_copies)
+
+
+cdef int _apply(threads, staging_bytes, kernels, peer_copies) except -1:
     most_threads = tuning.threads if threads is None else integer("threads", threads, 1)
     budget = tuning.staging_bytes if staging_bytes is None else integer("staging_bytes", staging_bytes)
     new_threads, new_budget = most_threads != tuning.threads, budget != tuning.staging_bytes
@@ -28,8 +33,7 @@ def configure(*, threads=None, staging_bytes=None, kernels=None, peer_copies=Non
     tuning.peer_copies = tuning.peer_copies if peer_copies is None else peer_copies
     if new_threads:
         stop_threads()
-    if new_budget:
-        release_blocks()
+    return release_blocks() if new_budget else 0
 
 
 def release_staging():
@@ -40,5 +44,6 @@ def release_staging():
     Example:
         >>> memkind.release_staging()
     """
-    release_blocks()
-    stop_threads()
+    with cython.critical_section(engine()):
+        release_blocks()
+        stop_threads()

@@ -15,6 +15,7 @@ cdef int wait_for_stream(Handle handle) except -1
 cdef int wait_for_copies(Address low, Address high) except -1
 cdef void count_open_pins(int change) noexcept
 cdef int pin(Address low, Address high, object owner, list pins) except -1
+cdef int end_uses(list uses) except -1
 cdef int release_blocks() except -1
 cdef str kernel_failure(int device)
 cdef int64_t usable_threads() noexcept

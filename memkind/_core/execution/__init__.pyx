@@ -1,9 +1,10 @@
 # cython: cdivision=True
 """Runs plans, and owns what they use: streams, events, staging memory, registrations, threads and kernels.
 
-The GIL is the lock on this step's state. Other threads, signal handlers and finalizers can run, and call
-memkind, wherever it is released, a container is made or a reference is dropped. So each resource is given to
-its owner at once, and the owner frees it when the last reference goes.
+The GIL is the lock on this step's state, or else the critical section of runtimes/exclusion.pxi. Other
+threads, signal handlers and finalizers can run, and call memkind, wherever it is released, a container is
+made or a reference is dropped. So each resource is given to its owner at once, and the owner frees it when
+the last reference goes.
 """
 
 cimport cython
@@ -35,16 +36,17 @@ from memkind._core.planning cimport TILE_BYTES as KERNEL_TILE_BYTES
 from memkind._core.runtimes cimport (
     ALONE, ALREADY_REGISTERED, ANY_CONTEXT, DEVICE, LEGACY_STREAM, MAY_FAIL, NO_DEVICE, NOT_READY,
     NULL_STREAM, PAGEABLE, PER_THREAD_STREAM, PINNED, RELAXED, TO_DEVICE, WAITING, WITH_GIL, WITHOUT_GIL, Box,
-    Function, Memory, Runtime, Word, default_runtime, is_writable, locate, locate_range, lock_pinning,
-    runtime_in_use, stream_owner, unlock_pinning)
+    Function, Memory, Runtime, Word, default_runtime, engine, is_writable, locate, locate_range,
+    lock_pinning, runtime_in_use, stream_owner, unlock_pinning)
 
 cdef object DeadStreamError, InvalidCopyError, KernelError, RuntimeCallError, UncapturableError
-cdef object Counter, bisect_right, kernel_image, np, warn
+cdef object Counter, bisect_right, kernel_image, np, warn, weak_reference
 
 import logging
 from bisect import bisect_right
 from collections import Counter
 from warnings import warn
+from weakref import ref as weak_reference
 
 import numpy as np
 
@@ -94,7 +96,8 @@ cdef int _run_alone(Job job, Transfer* transfer, Pending pending) except -1:
     try:
         job.run(transfer)
         if not blocking:
-            hand_over(&job.order, &job.spans, job.stream, job.what_to_keep(), pending)
+            hand_over(&job.order, &job.spans, job.stream, job.what_to_keep(),
+                      [job.dst_reliance, job.src_reliance] if _registrations else None, pending)
     finally:  # after an error or an interrupt too, since the operands may be freed next
         wait_for_own_work(&job.order)
     if blocking:

@@ -17,7 +17,7 @@ cdef class Batch:
 
     cdef object stream, note_write
     cdef Request last_request
-    cdef list groups, regions, recent, kept, written
+    cdef list groups, regions, recent, kept, reliances, written
     cdef dict groups_by_key, kinds, orderings, lists
     cdef object groups_per_shape
     cdef Group last_group
@@ -27,7 +27,7 @@ cdef class Batch:
     def __init__(self, stream):
         self.stream, self.groups_by_key, self.kinds, self.recent = stream, {}, {}, [None, None]
         self.orderings, self.lists = {}, {}
-        self.groups, self.regions, self.kept, self.written = [], [], [], []
+        self.groups, self.regions, self.kept, self.reliances, self.written = [], [], [], [], []
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
@@ -71,7 +71,7 @@ cdef class Batch:
             return alike
         region.kind = alike.kind
         if region.reliance is not None:
-            self.kept.append(region.reliance)
+            self.reliances.append(region.reliance)
         if not (memory.cpu_only or memory.read_only or has_seams):
             region.extent, self.recent[side] = Span(memory.base, memory.base + memory.size), region
             if len(self.regions) < REMEMBERED_REGIONS:
@@ -254,7 +254,7 @@ cdef class Batch:
 
     cdef int finish(self, Job job, const Spans* spans, Pending pending) except -1:
         if not job.plan.conditions.blocking:
-            hand_over(&job.order, spans, self.stream, self.kept, pending)
+            hand_over(&job.order, spans, self.stream, self.kept, self.reliances, pending)
         return wait_for_own_work(&job.order)
 
 

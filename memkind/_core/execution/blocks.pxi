@@ -29,12 +29,17 @@ cdef class Block:
     cdef Stream lent_to  # while it is idle, but `last_use` may be to come
 
     def __dealloc__(self):
+        with cython.critical_section(engine()):
+            self.free()
+
+    cdef void free(self) noexcept:
         global _staging_bytes
-        _staging_bytes -= self.budgeted
+        _staging_bytes, self.budgeted = _staging_bytes - self.budgeted, 0
         # A child lacks its parent's pinned blocks, and may have put something else at their addresses.
         cdef bint inherited = self.origin != NOT_THE_RUNTIMES and self.runtime.is_inherited()
         if not self.give_up() and self.is_mapped and not inherited:
             mman.munmap(<void*>self.address, self.nbytes)
+        self.origin, self.is_mapped = NOT_THE_RUNTIMES, False
 
     cdef bint is_alive(self) noexcept:
         """False once a reset has freed it, for its address may then be somebody else's."""
@@ -200,10 +205,15 @@ cdef int set_aside(Block block) except -1:
 
 
 cdef int release_blocks() except -1:
-    """Frees the idle blocks now, and those in use when their copy ends."""
+    """Frees the idle blocks now, and those in use when their copy ends.
+
+    To drop them is not enough: with no GIL, an object waits for the thread that made it to free it.
+    """
     global _pool_generation, _idle_blocks, _set_aside
-    cdef list empty = [], also_empty = []
+    cdef list empty = [], also_empty = [], idle = _idle_blocks, set_aside = _set_aside
     _pool_generation += 1
     _idle_blocks = empty
     _set_aside = also_empty
+    for block in idle + set_aside:
+        (<Block>block).free()
     return 0

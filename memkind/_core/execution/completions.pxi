@@ -26,13 +26,14 @@ cdef class Completion:
 
     cdef Stream stream
     cdef Event event
-    cdef list kept
+    cdef list kept, uses
     cdef Spans spans
     cdef Stage stage
 
 
-cdef int track(const Stream* stream, const Spans* spans, stream_object, kept, Pending pending) except -1:
-    """Call after enqueuing a copy. `kept` is None if there is nothing to keep alive."""
+cdef int track(const Stream* stream, const Spans* spans, stream_object, kept, list reliances,
+               Pending pending) except -1:
+    """Call after enqueuing a copy. `kept` and `reliances` are None if there is nothing to keep alive."""
     cdef Completion completion = _open_completion(stream)
     if completion is not None:
         completion.stage = MOVING
@@ -42,10 +43,11 @@ cdef int track(const Stream* stream, const Spans* spans, stream_object, kept, Pe
     if completion is None or completion.stage != MOVING:  # another thread has looked meanwhile
         completion = Completion.__new__(Completion)
         completion.stream, completion.event, completion.kept = stream[0], record(stream), [stream_object]
-        completion.spans, completion.stage = spans[0], MOVING
+        completion.spans, completion.stage, completion.uses = spans[0], MOVING, []
         _queue.append(completion)
     if kept is not None:
         completion.kept.append(kept)
+    share_uses(reliances, completion.uses)
     if pending is not None:
         pending.watch(completion.event)
     if completion.stage == MOVING:
@@ -122,9 +124,12 @@ cdef inline bint _meets(const Spans* spans, Address low, Address high) noexcept:
 
 cdef int _drop_done() except -1:
     global _queue
-    cdef list waiting = []
-    for completion in _queue:
+    cdef list waiting = [], queue = _queue
+    for completion in queue:
         if (<Completion>completion).stage != DONE:
             waiting.append(completion)
     _queue = waiting  # the operands' finalizers run after this store
+    for completion in queue:
+        if (<Completion>completion).stage == DONE:
+            end_uses((<Completion>completion).uses)
     return 0

@@ -134,10 +134,9 @@ cdef class Job:
 
     cdef object what_to_keep(self):
         cdef Operand dst = self.request.dst, src = self.request.src
-        if dst.owner is src.owner is self.dst_reliance is self.src_reliance is None:
+        if dst.owner is src.owner is None:
             return None
-        return (dst.owner, dst.export, dst.stream, self.dst_reliance,
-                src.owner, src.export, src.stream, self.src_reliance)
+        return dst.owner, dst.export, dst.stream, src.owner, src.export, src.stream
 
     cdef bint take_slots(self, const Transfer* transfer) except -1:
         """If a block cannot be had, the plan's conditions then say why."""

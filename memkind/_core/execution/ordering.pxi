@@ -139,7 +139,8 @@ cdef int join(Order* order, Stream* stream) except -1:
     return 0
 
 
-cdef int hand_over(Order* order, const Spans* spans, stream_object, kept, Pending pending) except -1:
+cdef int hand_over(Order* order, const Spans* spans, stream_object, kept, list reliances,
+                   Pending pending) except -1:
     """Leaves the copy in flight: later work on the streams follows it, and `kept` lives until it is done."""
     if order.capturing and pending is not None:
         pending.is_captured = True
@@ -149,7 +150,7 @@ cdef int hand_over(Order* order, const Spans* spans, stream_object, kept, Pendin
                 for index in range(order.count):
                     if index != busy:
                         follow(&order.streams[index], &order.streams[busy])
-                track(&order.streams[busy], spans, stream_object, kept, pending)
+                track(&order.streams[busy], spans, stream_object, kept, reliances, pending)
                 order.streams[busy].is_busy = False
             except RuntimeCallError:  # no event can be had, so the copy stays the caller's to wait for
                 pass

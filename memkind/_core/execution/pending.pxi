@@ -27,11 +27,12 @@ cdef class Pending:
         raise TypeError("a Pending comes from a copy with blocking=False")
 
     def __dealloc__(self):
-        if self.first is not None:
-            self.first.watchers -= 1
-        if self.others is not None:
-            for event in self.others:
-                (<Event>event).watchers -= 1
+        with cython.critical_section(engine()):
+            if self.first is not None:
+                self.first.watchers -= 1
+            if self.others is not None:
+                for event in self.others:
+                    (<Event>event).watchers -= 1
 
     cdef int watch(self, Event event) except -1:
         if self.first is None:
@@ -50,7 +51,8 @@ cdef class Pending:
             UncapturableError: The copy was captured in a graph.
             RuntimeCallError: The GPU's work failed.
         """
-        return self.finishes_by(0)
+        with cython.critical_section(engine()):
+            return self.finishes_by(0)
 
     def wait(self, timeout=None):
         """Waits for this copy, and not for later work on its stream. Other threads run meanwhile.
@@ -67,8 +69,9 @@ cdef class Pending:
         cdef double seconds = LONGEST_WAIT_SECONDS if timeout is None else timeout
         if not seconds >= 0:
             raise ValueError(f"timeout={timeout!r} is no duration; pass seconds from 0 up, or None")
-        if not self.finishes_by(nanoseconds() + <int64_t>(min(seconds, LONGEST_WAIT_SECONDS) * 1e9)):
-            raise TimeoutError(f"the copy is not done after {timeout} seconds")
+        with cython.critical_section(engine()):
+            if not self.finishes_by(nanoseconds() + <int64_t>(min(seconds, LONGEST_WAIT_SECONDS) * 1e9)):
+                raise TimeoutError(f"the copy is not done after {timeout} seconds")
 
     cdef bint finishes_by(self, int64_t deadline) except -1:
         cdef Event event

@@ -27,10 +27,18 @@ cdef class Use:
     cdef bint is_pin
 
     def __dealloc__(self):
-        self.registration.pins -= self.is_pin
-        self.registration.uses -= 1
-        if not self.registration.uses:
-            _end_registration(self.registration)
+        with cython.critical_section(engine()):
+            self.end()
+
+    cdef void end(self) noexcept:
+        cdef Registration registration = self.registration
+        if registration is None:
+            return
+        self.registration = None
+        registration.pins -= self.is_pin
+        registration.uses -= 1
+        if not registration.uses:
+            _end_registration(registration)
 
 
 cdef Use _new_use(Registration registration, bint is_pin):
@@ -39,6 +47,23 @@ cdef Use _new_use(Registration registration, bint is_pin):
     registration.pins += is_pin
     registration.uses += 1
     return use
+
+
+cdef int share_uses(reliance, list uses) except -1:
+    """Adds a new use for each one in `reliance`, which is what `locate_side` gives, or a list of those."""
+    if type(reliance) is Use:
+        uses.append(_new_use((<Use>reliance).registration, False))
+    elif type(reliance) is list:
+        for part in <list>reliance:
+            share_uses(part, uses)
+    return 0
+
+
+cdef int end_uses(list uses) except -1:
+    """To drop them is not enough: with no GIL, an object waits for the thread that made it to free it."""
+    for use in uses:
+        (<Use>use).end()
+    return 0
 
 
 cdef int _end_registration(Registration registration) except -1:

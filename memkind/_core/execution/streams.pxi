@@ -153,8 +153,9 @@ cdef class Event:
     cdef int watchers  # Pendings, for whose sake it must stay where it is
 
     def __dealloc__(self):
-        if self.context is not None:
-            self.context.spare_events.append(self.handle)
+        with cython.critical_section(engine()):
+            if self.context is not None:
+                self.context.spare_events.append(self.handle)
 
     cdef int move_to(self, const Stream* stream) except -1:
         cdef Runtime runtime = self.context.runtime

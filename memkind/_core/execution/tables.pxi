@@ -4,7 +4,7 @@ cdef enum:
     ROW_BYTES = 16
     TABLE_ALIGNMENT = 256  # so that no cache line that a running kernel has read gets a new table
 
-cdef void* _shelf = NULL  # the one with room. It is not counted as a reference, so it ends with its copies
+cdef object _shelf = None  # a weak reference to the one with room, so that it ends with its copies
 
 
 @cython.final
@@ -14,13 +14,12 @@ cdef class Shelf:
 
     cdef Block block
     cdef int64_t used
+    cdef object __weakref__
 
     def __dealloc__(self):
-        global _shelf
-        if _shelf == <void*>self:
-            _shelf = NULL
-        if self.block is not None and Py_IsInitialized():
-            set_aside(self.block)
+        with cython.critical_section(engine()):
+            if self.block is not None and Py_IsInitialized():
+                set_aside(self.block)
 
 
 cdef inline int64_t most_table_rows() noexcept:
@@ -70,7 +69,7 @@ cdef Address _place_table(const Layout* layout, const Table* table, const Addres
 
 cdef Shelf _shelf_for(int64_t nbytes, Order* order, const Stream* stream):
     global _shelf
-    cdef Shelf shelf = <Shelf>_shelf if _shelf else None
+    cdef Shelf shelf = None if _shelf is None else _shelf()
     if shelf is not None and _has_room(shelf.block, shelf.used + nbytes, stream):
         return shelf
     shelf = Shelf.__new__(Shelf)
@@ -80,7 +79,7 @@ cdef Shelf _shelf_for(int64_t nbytes, Order* order, const Stream* stream):
         block = _take_table_block(PINNED, nbytes, order, stream)
     if block is None:
         return None
-    shelf.block, _shelf = block, <void*>shelf
+    shelf.block, _shelf = block, weak_reference(shelf)
     return shelf
 
 

@@ -100,3 +100,13 @@ cdef list locate_range(Memory* memory, str name, Address low, Address high, bint
 cdef bint lock_pinning(Address low, Address high) noexcept
 cdef void unlock_pinning(bint locked) noexcept
 cdef bint is_writable(Address address) noexcept
+cdef object current_lock()
+
+
+cdef extern from *:
+    const bint HAS_NO_GIL "CYTHON_COMPILING_IN_CPYTHON_FREETHREADING"
+
+
+cdef inline object engine():
+    """What to take a critical section on. With a GIL, that compiles to nothing."""
+    return current_lock() if HAS_NO_GIL else None

@@ -30,6 +30,7 @@ cdef enum:
 ctypedef int (*TakesWords)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) noexcept nogil
 
 include "process.pxi"
+include "exclusion.pxi"
 
 
 cdef class Runtime:

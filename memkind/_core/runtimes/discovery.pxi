@@ -130,10 +130,11 @@ cdef void* stream_owner(Handle stream, int* device, Handle* context) except? NUL
 def _note_initialised():
     """Before a fork, since the child must know which runtimes are its parent's without asking them."""
     cdef Backend runtime
-    _scan()
-    for runtime in _runtimes:
-        if runtime.initialised_at_depth == NOT_SEEN and runtime.is_initialised():
-            runtime.initialised_at_depth = fork_depth
+    with cython.critical_section(engine()):
+        _scan()
+        for runtime in _runtimes:
+            if runtime.initialised_at_depth == NOT_SEEN and runtime.is_initialised():
+                runtime.initialised_at_depth = fork_depth
 
 
 os.register_at_fork(before=_note_initialised)

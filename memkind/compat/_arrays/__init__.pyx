@@ -12,7 +12,7 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 from memkind._core.execution cimport is_idle, usable_threads
 from memkind._core.planning cimport tuning
-from memkind._core.runtimes cimport DEVICE, PAGEABLE, Address, Memory, locate
+from memkind._core.runtimes cimport DEVICE, PAGEABLE, Address, Memory, engine, locate
 
 cdef object copy, np, re, MemkindError
 cdef bint is_hip
@@ -53,8 +53,9 @@ cdef inline bint has_threads() noexcept:
 cdef bint is_pageable(Address address) except -1:
     """A library already moves pinned memory at the link's rate."""
     cdef Memory memory
-    locate(&memory, address, False)
-    return memory.type == PAGEABLE
+    with cython.critical_section(engine()):
+        locate(&memory, address, False)
+        return memory.type == PAGEABLE
 
 
 cdef bint is_ready(Address on_gpu, bint waits, stream_handle) except -1:
@@ -62,8 +63,9 @@ cdef bint is_ready(Address on_gpu, bint waits, stream_handle) except -1:
     the library would not. Managed memory is left alone, since memkind's CPU would pull its pages to the host.
     """
     cdef Memory memory
-    locate(&memory, on_gpu, False)
-    return memory.type == DEVICE and (waits or is_idle(stream_handle, &memory))
+    with cython.critical_section(engine()):
+        locate(&memory, on_gpu, False)
+        return memory.type == DEVICE and (waits or is_idle(stream_handle, &memory))
 
 
 cdef int overwrite(dst, src, stream) except -1:

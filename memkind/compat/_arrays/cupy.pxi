@@ -1,6 +1,6 @@
 # CuPy's transfers. `asarray`, `array` and `asnumpy` call the functions that are hooked here.
 
-cdef object cupy, GpuArray, current_stream, declare_synchronize, hold_until, empty_stream
+cdef object cupy, GpuArray, current_stream, declare_synchronize, hold_until
 cdef tuple ORDERS = tuple("KACFkacf")
 cdef bint can_compile
 
@@ -114,10 +114,9 @@ cdef bint _upload(gpu, host) except -1:
 
 cdef object _queue_upload(gpu, host, str order, stream):
     """Goes through a pinned buffer of CuPy's, as CuPy does so as not to wait, but fills it on threads."""
-    global empty_stream
     try:
         buffer = cupy.cuda.alloc_pinned_memory(gpu.nbytes)
-        empty_stream = empty_stream or cupy.cuda.Stream(non_blocking=True)  # the null one would be waited for
+        empty_stream = _empty_stream()
     except cupy.cuda.runtime.CUDARuntimeError:
         return NotImplemented
     pinned = np.frombuffer(buffer, gpu.dtype, gpu.size).reshape(gpu.shape, order=order)
@@ -125,6 +124,12 @@ cdef object _queue_upload(gpu, host, str order, stream):
     gpu.data.copy_from_host_async(buffer.ptr, gpu.nbytes, stream)
     hold_until(stream.record(), buffer)
     return gpu
+
+
+@functools.cache
+def _empty_stream():
+    """A copy on the host waits for its stream, which would otherwise be the null one."""
+    return cupy.cuda.Stream(non_blocking=True)
 
 
 cdef inline bint _is_strided(value) except -1:
