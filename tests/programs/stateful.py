@@ -47,7 +47,7 @@ PARTS = {  # (dst, src) within blocks of 128 by 128 bytes
     ),
 }
 PINNED_PARTS = [slice(None), slice(0, 5000), slice(4000, 12000)]
-BLOCK_BYTES = 4 << 20  # at least, so that a leaked block stands out from what the runtime pins for itself
+BLOCK_BYTES = 8 << 20  # at least, so that a leaked block stands out from what the runtime pins for itself
 BUDGETS = [0, 8 * BLOCK_BYTES, 16 * BLOCK_BYTES]
 SECONDS, THREADS = map(int, [*sys.argv[1:], *["0", "3"][len(sys.argv) - 1 :]])  # the main thread included
 
