@@ -52,6 +52,24 @@ _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 
 @dataclass(frozen=True, init=False)
 class View:
+    """An array operand made of raw parts. It can be sliced and transposed as a NumPy array can.
+
+    Parameters:
+        address: Of the first element.
+        shape: The length of each axis.
+        strides: In bytes, and possibly zero or negative. None means C order.
+        itemsize: In bytes. A View made in this way has no dtype, and matches any of that size.
+        owner: Any object, to be kept alive while a copy of the View runs.
+
+    Raises:
+        InvalidCopyError: A number is out of range, or there is not one stride for each axis.
+        TypeError: A number is no integer.
+
+    Example:
+        >>> memkind.View(0x1000, (4, 6), None, 8)[1:, ::2].T
+        View(address=4144, shape=(3, 3), strides=(16, 48), itemsize=8)
+    """
+
     address: int
     shape: Sequence[int]
     strides: Sequence[int]
@@ -68,12 +86,15 @@ class View:
         owner: object = None,
     ) -> None: ...
     def __post_init__(self) -> None: ...
-    def __getitem__(self, index: _Index | tuple[_Index, ...]) -> View: ...
+    def __getitem__(self, index: _Index | tuple[_Index, ...]) -> View:
+        """NumPy's basic indexing: integers, slices, `...` and None. Anything else raises IndexError."""
     @overload
-    def transpose(self, *axes: SupportsIndex) -> View: ...
+    def transpose(self, *axes: SupportsIndex) -> View:
+        """The same elements with the axes in the given order, or by default reversed."""
     @overload
     def transpose(self, axes: Sequence[SupportsIndex] | None, /) -> View: ...
     @property
-    def T(self) -> View: ...
+    def T(self) -> View:
+        """The same elements with the axes reversed."""
 
 def integer(name: str, value: object, least: int = 0) -> int: ...
