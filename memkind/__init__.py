@@ -32,7 +32,7 @@ from memkind._core.execution import Pending
 from memkind._core.model import MemcpyKind, MemoryType, Plan, PointerInfo, RuntimeInfo
 from memkind._core.operands import View
 
-__version__ = "0.10.0"
+__version__ = "0.11.0"
 
 __all__ = [
     "InvalidCopyError",

@@ -12,7 +12,7 @@
 #ifndef MEMKIND_HIP_COPIES_H
 #define MEMKIND_HIP_COPIES_H
 
-#define MEMKIND_VERSION 1000 /* 10000 * major + 100 * minor + patch */
+#define MEMKIND_VERSION 1100 /* 10000 * major + 100 * minor + patch */
 
 #if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
 #error "memkind.h calls AMD's HIP runtime, which HIP's NVIDIA platform lacks. Use HIP's own copies there."

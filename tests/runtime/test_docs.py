@@ -12,7 +12,7 @@ import docs
 import memkind
 from memkind import compat
 
-PAGES = ["api.md", "numpy.md", "library-authors.md", "performance.md"]
+PAGES = ["api.md", "numpy.md", "library-authors.md", "recipes.md"]
 FRAMEWORK_PAGES = ["../README.md", "pytorch.md", "numba-jax.md"]
 
 
