@@ -28,7 +28,8 @@ cdef bint _has_large_source(_none, tuple arguments, dict _keywords) except -1:
 
 
 cdef bint _is_large_or_strided(_none, tuple arguments, dict keywords) except -1:
-    if not arguments or type(gpu := arguments[0]) is not GpuArray:
+    gpu = arguments[0] if arguments else None
+    if type(gpu) is not GpuArray:
         return False
     return <int64_t>gpu.nbytes >= tuning.taken_over_bytes or not _is_dense(gpu) or _is_strided(
         arguments[3] if len(arguments) > 3 else keywords.get("out"))
