@@ -157,6 +157,23 @@ def test_they_are_tried_again_after_a_lack_of_memory_or_an_interrupt():
     """)
 
 
+@pytest.mark.parametrize("release", RELEASES[-2:])
+@pytest.mark.parametrize("on_null_stream", [True, False])
+def test_memory_may_run_out_at_any_point_of_their_first_use(release, on_null_stream):
+    """Each turn lets one more allocation succeed, until the kernels have all that they need."""
+    program = f"""
+        stream, sides = 0 if {on_null_stream} else driver._new_stream(0, non_blocking=True), pair()
+        copy_both(*sides[:3], sides[3].T, stream=stream)  # the runtime makes its own first allocations
+        for after in range(20):
+            memkind.release_staging()
+            with control.fail_allocations(after=after):
+                copy_both(*sides, stream=stream)
+            assert sides[0].is_right()
+        assert plan(*sides) == ("kernel", False)
+    """
+    assert not run(program, release=release)
+
+
 def test_copies_during_the_build_go_on_without():
     """One on another thread, and one on the same thread, as a finalizer's would be."""
     assert not run("""

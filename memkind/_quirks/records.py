@@ -307,6 +307,10 @@ class Quirk:
     STREAM_DESTROY_HANGS = Record(
         "to 5.2", [HANG], "hipStreamDestroy never returns once a memory pool holds a freed block",
         "Never destroys the stream on which it checked its kernels", "measured", unwitnessed=NO_COPY)
+    STREAM_CREATE_CRASHES = Record(
+        "from 7.0", [CRASH], "Making a stream crashes if its queue's memory cannot be pinned",
+        "Checks its kernels on the copy's own stream, unless that is being captured", "measured on 7.2",
+        unwitnessed=NO_MEMORY)
     UNALIGNED_MEMSET_OVERRUNS = Record(
         "to 5.2", [WRONG, CRASH], "A short hipMemset at an unaligned address overruns",
         "Makes it a 3D memset, or in a graph a copy", "measured", avoided_by=EVERY_WAY,

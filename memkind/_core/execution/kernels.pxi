@@ -49,18 +49,24 @@ cdef class Kernels:
         return self.state == READY
 
     cdef bint load_and_check(self, Stream* stream) except -1:
-        """False if no memory can be had. A stream of its own keeps the check out of any capture."""
+        """False if no memory can be had. A stream of its own keeps the check out of any capture.
+
+        Where it borrows the copy's stream, freeing `results` would wait for that stream anyway.
+        """
         cdef Runtime runtime = <Runtime>stream.runtime
         cdef Block results = _new_block(runtime, stream.context, (KERNELS + 2) * PATTERN_BYTES)
         if results.obtain_pinned():
             return False
-        runtime.call(stream.context, WAITING, runtime.api.stream_create, <Word>&stream.handle, NON_BLOCKING)
+        cdef bint makes_stream = not runtime.needs.avoids_new_streams or is_capturing(stream)
+        if makes_stream:
+            runtime.call(stream.context, WAITING, runtime.api.stream_create, <Word>&stream.handle,
+                         NON_BLOCKING)
         try:
             if not self.module:
                 self.load(stream)
             self.check(stream, results)
         finally:
-            if runtime.needs.destroys_streams:
+            if makes_stream and runtime.needs.destroys_streams:
                 runtime.call(stream.context, WAITING | MAY_FAIL, runtime.api.stream_destroy, stream.handle)
         return True
 
@@ -219,7 +225,8 @@ cdef bint kernels_are_ready(const Stream* stream, bint insists) except -1:
     """Loads them if need be. A green context uses its primary one's."""
     cdef Context context = context_of(stream)
     return context.kernels.get_ready(
-        Stream(stream.runtime, stream.device, context.maker, 0, 0, False, False), insists)
+        Stream(stream.runtime, stream.device, context.maker, stream.handle, stream.thread, False, False),
+        insists)
 
 
 cdef str kernel_failure(int device):

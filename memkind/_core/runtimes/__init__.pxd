@@ -40,6 +40,7 @@ cdef struct EntryPoints:  # those that HIP and CUDA share in all but name
 cdef struct Workarounds:  # what later steps need to know of the quirks
     bint pitches_host_copies, copies_hsa_memory_itself, splits_at_seams, pinned_staging
     bint moves_host_nodes  # a graph's host-to-host copy goes to the GPU under which a side was allocated
+    bint avoids_new_streams
     bint allocates_staging, contexts_own_events, destroys_streams, captures_kernels, launches_per_thread
     int64_t slow_odd_rows
     unsigned event_flags

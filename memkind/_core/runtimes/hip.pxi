@@ -65,6 +65,7 @@ cdef class HipBackend(Backend):
         self.needs.allocates_staging = core.gpus == 1  # Quirk.RESET_FREES_TWICE, else PINNED_FREE_RACES
         self.needs.slow_odd_rows = 2**62 if Quirk.ODD_PITCH_SLOW in quirks else 256  # SHORT_ODD_PITCH_SLOW
         self.needs.destroys_streams = Quirk.STREAM_DESTROY_HANGS not in quirks
+        self.needs.avoids_new_streams = Quirk.STREAM_CREATE_CRASHES in quirks
         self.needs.moves_host_nodes = Quirk.CAPTURED_HOST_COPY_UNORDERED in quirks
         self.needs.captures_kernels = Quirk.LAUNCH_NOT_CAPTURED not in quirks
         self.needs.launches_per_thread = Quirk.PER_THREAD_LAUNCH_CRASHES not in quirks
