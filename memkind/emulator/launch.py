@@ -1,6 +1,7 @@
 """Turns a release and a machine into a command and an environment."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 from memkind.emulator import cache, installation, launcher, releases
 from memkind.emulator.errors import EmulatorError
 from memkind.emulator.machine import Machine, to_environment
-from memkind.guard.launch import allowing_preloads
 
 # HIP shares four hardware queues among its streams, and a wait on one would release its neighbours' work.
 _HARDWARE_QUEUES = 64
@@ -52,7 +52,7 @@ def prepare(release: str | os.PathLike[str], machine: Machine = _DEFAULT_MACHINE
         raise EmulatorError(f"cannot read {error.filename or release}: {error.strerror}") from error
     environment = {
         "GPU_MAX_HW_QUEUES": str(_HARDWARE_QUEUES),
-        **allowing_preloads(os.environ),
+        **_allowing_preloads(os.environ),
         **to_environment(machine),
         "AMD_COMGR_CACHE_DIR": str(cache.root() / "comgr"),
         "MEMKIND_EMULATED_RELEASE": name,
@@ -60,3 +60,9 @@ def prepare(release: str | os.PathLike[str], machine: Machine = _DEFAULT_MACHINE
         "MEMKIND_HIP_LIBRARY": str(found.library),
     }
     return Launch((str(scripts.python),), (str(scripts.run),), environment, found.library)
+
+
+def _allowing_preloads(environment: Mapping[str, str]) -> dict[str, str]:
+    """AddressSanitizer stops if any library comes before its own, in case that replaces malloc."""
+    options = [*filter(None, environment.get("ASAN_OPTIONS", "").split(":")), "verify_asan_link_order=0"]
+    return {**environment, "ASAN_OPTIONS": ":".join(options)}

@@ -215,7 +215,7 @@ def _on_hip(subject: Subject) -> Subject:
 
 
 def _guard() -> Subject:
-    if not any(path.endswith(built_library("_preload").name) for path in loaded_libraries()):
+    if not any(path.endswith(built_library("guard").name) for path in loaded_libraries()):
         raise ImportError("this process is not guarded; start it with `memkind guard`")
     return _on_hip(Subject(default_copy, open_driver().classify, explicit_copy))
 

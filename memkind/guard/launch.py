@@ -10,11 +10,10 @@ from typing import NoReturn
 from memkind._core.errors import MemkindError
 
 LAUNCHER = Path(__file__).with_name("memkind-guard")
-_LIBRARIES = {"_preload": "libmemkind-guard.so", "_exports": "libmemkind-exports.so"}
 
 
 def built_library(name: str) -> Path:
-    library = LAUNCHER.with_name(_LIBRARIES[name])
+    library = LAUNCHER.with_name(f"libmemkind-{name}.so")
     if not library.exists():
         raise MemkindError("the guard is not built. Install memkind again, with a C compiler at hand.")
     return library
@@ -33,12 +32,6 @@ def guarded(environment: Mapping[str, str], quiet: bool = False, **settings: str
     if not result.stdout:  # where SIGCHLD is ignored, every status reads as 0
         raise MemkindError(os.fsdecode(result.stderr).strip().removeprefix("memkind guard: "))
     return parse_environment(result.stdout)
-
-
-def allowing_preloads(environment: Mapping[str, str]) -> dict[str, str]:
-    """AddressSanitizer stops if any library comes before its own, in case that replaces malloc."""
-    options = [*filter(None, environment.get("ASAN_OPTIONS", "").split(":")), "verify_asan_link_order=0"]
-    return {**environment, "ASAN_OPTIONS": ":".join(options)}
 
 
 def become(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:

@@ -47,7 +47,7 @@ class Box(ctypes.Structure):
         _library.read_box(ctypes.c_void_p(address), on_cuda, ctypes.byref(self))
 
 
-_library = ctypes.CDLL(str(built_library("_exports")))
+_library = ctypes.CDLL(str(built_library("exports")))
 _library.guarded_call.restype = ctypes.POINTER(_Call)
 _CALLS = {
     row[0].name.decode(): row

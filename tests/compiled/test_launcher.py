@@ -146,7 +146,7 @@ def copied(folder, *files):
 
 
 def test_an_installation_in_an_awkward_folder(tmp_path):
-    files = launch.LAUNCHER, launch.built_library("_preload")
+    files = launch.LAUNCHER, launch.built_library("guard")
     _, maps, errors = run(copied(tmp_path / "with space", *files), "cat", "/proc/self/maps")
     assert ("with space/libmemkind-guard.so" in maps, errors) == (True, "")
     status, _, errors = run(copied(tmp_path / "with:colon", *files), "true")
