@@ -8,9 +8,16 @@ import textwrap
 import pytest
 
 PRELUDE = """
-import os, sys, pathlib, time, numpy as np, memkind
+import contextlib, os, sys, pathlib, time, numpy as np, memkind
 def threads():
     return [p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm")].count("memkind-pack\\n")
+def threads_once_joined():  # a joined thread lingers in /proc, and one that was not joined stays
+    for _ in range(2000):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if not threads():
+                break
+        time.sleep(0.01)
+    return threads()
 def big_copy():
     dst, src = np.zeros(1 << 20), np.arange(2 << 20, dtype=float)[::2]
     memkind.copy(dst, src)
@@ -44,11 +51,11 @@ def test_threads_follow_the_size_the_settings_and_the_affinity():
         memkind.copy(np.zeros(1000), np.ones(1000)); print(threads())
         big_copy(); print(threads())
         memkind.configure(threads=1)
-        big_copy(); print(threads())
+        big_copy(); print(threads_once_joined())
         memkind.configure(threads=64)
         big_copy(); print(threads() == min(64, len(os.sched_getaffinity(0))) - 1)
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        big_copy(); print(threads())
+        big_copy(); print(threads_once_joined())
     """) == ["0", "1", "0", "True", "0"]
 
 
@@ -63,8 +70,7 @@ def test_a_new_affinity_is_seen_while_the_threads_still_spin():
                 memkind.copy(dst, src)
             os.sched_setaffinity(0, [cpu])
             memkind.copy(dst, src)
-            time.sleep(0.01)  # a joined thread lingers in /proc
-            print(threads())
+            print(threads_once_joined())
     """)
         == ["0"] * 20
     )
