@@ -26,6 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from interruptions import interrupting, raise_interrupt
 from mirrors import Mirror, copy_both, copy_tile
+from pinning import settled_host_bytes
 from resets import reset
 from routes import FORCED, tuned
 
@@ -271,7 +272,7 @@ class Machine(RuleBasedStateMachine):
         reset(driver)
         Machine.world = World()
         if driver.emulated and driver.device_count == 1:  # the reset took the blocks, or leaked them
-            Machine.pinned_bytes = control.host_bytes()
+            Machine.pinned_bytes = settled_host_bytes()
         self.world.mirrors[:2], self.world.constant = old.mirrors[:2], old.constant
 
     @rule()
@@ -297,12 +298,11 @@ class Machine(RuleBasedStateMachine):
         """HIP unpins memory only once each stream that used it has moved on, so they are made to."""
         spare, limit = self.world.private[0].address + NBYTES // 2, self.pinned_bytes + BLOCK_BYTES
         for _ in range(100):
-            if control.host_bytes() < limit:
+            if settled_host_bytes() < limit:
                 break
             for stream in self.world.streams:
                 driver.memcpy(spare, spare, 64, Kind.DEVICE_TO_DEVICE, stream)
             driver.synchronize()
-            time.sleep(0.01)
         Machine.pinned_bytes = control.host_bytes()
         assert self.pinned_bytes < limit
 

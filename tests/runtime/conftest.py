@@ -1,14 +1,22 @@
 """These tests need a runtime in this process. tests/test_releases.py runs them on each emulated release."""
 
 import contextlib
-import time
 
 import pytest
 from mirrors import Mirror
+from pinning import settled_host_bytes
 from routes import FORCED, ROUTES, tuned
 
 import memkind
 from memkind._driver import open_driver
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that count pinned bytes run first, since other tests leave HIP with locks that it never undoes.
+
+    A staging block that is later mapped at such an address may add nothing to the count, and never leaves it.
+    """
+    items.sort(key=lambda item: "pinned_bytes" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session")
@@ -58,18 +66,10 @@ def control(driver):
 
 @pytest.fixture
 def pinned_bytes(control):
-    """Reads how much memory is pinned. HIP unpins on a thread of its own, a little after it is asked to."""
+    """Reads how much memory is pinned."""
     if control.machine().svm:
         pytest.skip("with SVM, a registration pins nothing")
-
-    def read_once_steady():
-        earlier = None
-        while (latest := control.host_bytes()) != earlier:
-            earlier = latest
-            time.sleep(0.1)
-        return latest
-
-    return read_once_steady
+    return settled_host_bytes
 
 
 @pytest.fixture

@@ -159,7 +159,9 @@ def test_a_transposed_source_is_not_sent_item_by_item(mirror):
 
 def test_pinned_memory_is_bounded_reused_and_released(pinned_bytes, mirror):
     dst, src = mirror(Memory.DEVICE, 8 * MIB), mirror(Memory.PAGEABLE, 8 * MIB)
-    copy_tile(dst, mirror(Memory.PINNED))  # the runtime pins some memory of its own for a first copy
+    with tuned(staging_bytes=MIB):  # the runtime pins memory of its own for the first call of each kind
+        copy_both(dst, dst.expected, src, src.expected)
+        copy_both(src, src.expected[::-1], dst, dst.expected)
     before = pinned_bytes()
     with tuned(staging_bytes=MIB):
         assert pinned_bytes() == before

@@ -9,6 +9,7 @@ from ctypes import byref, c_float, c_int, c_size_t
 import calls
 import pytest
 from calls import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, PAGE, RELEASE, hip, hsa
+from pinning import settled_host_bytes
 
 from memkind.emulator import control
 
@@ -261,7 +262,7 @@ def test_counters_tell_gpus_and_engines_apart():
 
 def test_host_bytes_follow_allocations_and_registrations():
     hip.hipHostFree(calls.pinned(PAGE))
-    before = control.host_bytes()
+    before = settled_host_bytes()
     allocated, locked = calls.pinned(SIZE), calls.registered(2 * SIZE)
     assert control.host_bytes() == before + 3 * SIZE
     hip.hipHostFree(allocated)
