@@ -192,6 +192,7 @@ def reset_counters() -> None:
 def host_bytes() -> int:
     """Host memory that is pinned now, by allocation or by locking. The runtime's own is included.
 
+    HIP may unpin memory a little after it is asked to, and 5.2 never unpins what a graph has copied.
     With `Machine.svm`, registering memory pins nothing.
     """
     return sum(agent.memkind_agent_host_bytes() for agent in _agents())

@@ -12,7 +12,7 @@ from memkind._driver import open_driver
 
 
 def pytest_collection_modifyitems(items):
-    """Tests that count pinned bytes run first, since other tests leave HIP with locks that it never undoes.
+    """Tests that count pinned bytes run first, since ROCm 5.2 never unpins what a graph has copied.
 
     A staging block that is later mapped at such an address may add nothing to the count, and never leaves it.
     """

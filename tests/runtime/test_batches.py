@@ -7,7 +7,6 @@ import os
 
 import numpy as np
 import pytest
-from graphs import lasting_mirror  # noqa: F401
 from routes import tuned
 
 import memkind

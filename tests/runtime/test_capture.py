@@ -4,7 +4,6 @@ import contextlib
 
 import numpy as np
 import pytest
-from graphs import lasting_mirror  # noqa: F401
 from mirrors import copy_both, copy_tile
 
 import memkind

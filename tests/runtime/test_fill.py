@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 import pytest
-from graphs import lasting_mirror  # noqa: F401
 from layouts import random_view
 from mirrors import Mirror
 
